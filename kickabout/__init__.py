@@ -1,0 +1,1 @@
+"""Teach soccer robots skills in simulation and carry them to hardware."""

@@ -1,0 +1,1 @@
+"""Learners. They are handed functions that evaluate and record trials."""

@@ -1,0 +1,1 @@
+"""Tasks, the core that steps them, and adapters for Gymnasium and SB3."""

@@ -1,0 +1,1 @@
+"""The recipes behind the commands, with their run folders and reports."""

@@ -1,0 +1,1 @@
+"""Fitted functions that run anywhere: no physics engine and no torch."""

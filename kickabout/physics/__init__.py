@@ -1,0 +1,1 @@
+"""A narrow batched world, with PyBullet and MuJoCo behind it."""

@@ -1,0 +1,1 @@
+"""From a robot's logs to a grounded simulator, and back to the robot."""

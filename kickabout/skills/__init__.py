@@ -1,0 +1,1 @@
+"""Controllers that see only what a real robot senses."""
