@@ -1,0 +1,75 @@
+"""Fit a joint model to a log."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from kickabout.errors import InputError, one_of
+from kickabout.models import arx
+from kickabout.models.joint_model import KINDS, JointModel
+from kickabout.sim2real.joint_score import free_run, score
+from kickabout.sim2real.logs import JointLog
+from kickabout.sim2real.windows import LEAD_FRAMES, Windows
+
+__all__ = ["KINDS", "fit_joint_model", "free_run", "hold_out", "score"]
+
+MIN_FRAMES = 100  # usable ones: about eight for each weight of the smallest model
+MIN_MOTION_RAD = 0.005  # standard deviation; three steps of a 12-bit encoder
+_HELD_OUT = 0.25
+
+Progress = Callable[[float], object]
+
+
+def fit_joint_model(
+    log: JointLog, kind: str = "network", seed: int = 0, progress: Progress | None = None
+) -> JointModel:
+    """Fit one of KINDS. `progress` is called with the fraction done. Only "network" uses the seed."""
+    one_of(kind, KINDS, "joint model")
+    if seed < 0:
+        raise InputError(f"The seed must not be negative, and it is {seed}.")
+    _check_learnable(log)
+    report = progress or (lambda fraction: None)
+    model = _fit_arx(log)
+    report(1.0)
+    return model
+
+
+def hold_out(log: JointLog) -> tuple[JointLog, JointLog]:
+    """Split into a log to fit and a log to test on, with about a quarter of the frames.
+
+    Four or more runs of similar length are split whole. Otherwise each run long enough gives its end.
+    """
+    needed = LEAD_FRAMES + round(0.5 / log.dt)  # for one free run of the default horizon
+    test = log.runs[3::4]
+    if 0.1 <= sum(len(run) for run in test if len(run) >= needed) / max(log.frames, 1) <= 0.4:
+        fit = tuple(run for index, run in enumerate(log.runs) if index % 4 != 3)
+        return replace(log, runs=fit), replace(log, runs=test)
+    cuts = [
+        (run, len(run) - max(needed, round(_HELD_OUT * len(run))) if len(run) >= 2 * needed else len(run))
+        for run in log.runs
+    ]
+    test = tuple(run[cut:] for run, cut in cuts if cut < len(run))
+    if not test:
+        raise InputError(f"The log is too short to hold a part out: that needs a run of {2 * needed} frames.")
+    return replace(log, runs=tuple(run[:cut] for run, cut in cuts)), replace(log, runs=test)
+
+
+def _check_learnable(log: JointLog) -> None:
+    runs = [run for run in log.runs if len(run) > LEAD_FRAMES]
+    usable = sum(len(run) - LEAD_FRAMES for run in runs)
+    if usable < MIN_FRAMES:
+        raise InputError(
+            f"The log is too short to learn from: it has {usable} frames after the first {LEAD_FRAMES} "
+            f"of each run, and {MIN_FRAMES} are needed."
+        )
+    commanded = np.max([run.commands.std(axis=0) for run in runs], axis=0) >= MIN_MOTION_RAD
+    moved = np.max([run.angles.std(axis=0) for run in runs], axis=0) >= MIN_MOTION_RAD
+    if not (commanded & moved).any():
+        what = "no commanded joint moves" if commanded.any() else "no command varies"
+        raise InputError(f"The log is too still to learn from: {what} by {MIN_MOTION_RAD} rad or more.")
+
+
+def _fit_arx(log: JointLog) -> JointModel:
+    batches = Windows(log.runs, arx.PAST_COMMANDS, 1).batches()
+    return arx.fit_arx(log.joints, log.dt, ((a[:, :-1], c[:, :-1], a[:, -1]) for a, c in batches))
