@@ -1,6 +1,7 @@
-"""The one error that means "the input is wrong", and a helper for unknown names."""
+"""The one error that means "the input is wrong", and two checks that raise it."""
 
 import difflib
+import numbers
 from collections.abc import Collection
 
 
@@ -16,3 +17,8 @@ def one_of(name: object, valid: Collection[object], what: str) -> None:
     near = difflib.get_close_matches(str(name), names, n=1)
     way_out = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(names)}."
     raise InputError(f"Unknown {what} {name!r}; {way_out}")
+
+
+def within(value: object, low: float, high: float, what: str) -> None:
+    if not isinstance(value, numbers.Real) or not low <= float(value) <= high:
+        raise InputError(f"{what} must be a number from {low:g} to {high:g}, not {value!r}.")

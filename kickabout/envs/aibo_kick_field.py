@@ -1,0 +1,51 @@
+"""AiboKickField-v0: kick a ball across carpet, as far as possible or to a requested distance."""
+
+from typing import Any
+
+import numpy as np
+
+from kickabout.envs.aibo_kick import BALL_X, AiboKick, kick_scene
+from kickabout.envs.markings import distance_marks, line
+from kickabout.envs.task import Summary
+from kickabout.errors import within
+from kickabout.physics.ball import Lane
+from kickabout.physics.scene import Floor
+from kickabout.physics.specimen import Specimen
+from kickabout.physics.view import Camera
+
+CARPET_DECELERATION = 0.2  # m/s^2; fixed with the baseline kick
+PASS_DISTANCE, PASS_OFFSET = 2.0, 0.175  # m
+
+
+class AiboKickField(AiboKick):
+    """Rewards add up to where the ball stops, or to the target less the miss, less the usual penalties."""
+
+    camera = Camera(distance=0.75, yaw=38, pitch=-20, offset=(0.08, 0, 0.07), follows="both")
+    reset_options = ("target_m",)
+
+    def __init__(self, rolling_deceleration: float = CARPET_DECELERATION, **common: Any) -> None:
+        within(rolling_deceleration, 0.02, 2, "rolling_deceleration")
+        gate = line(BALL_X + PASS_DISTANCE, 0, 0.05, 2 * PASS_OFFSET, (1.0, 0.85, 0.2, 1.0), layer=2)
+        markings = (*distance_marks(BALL_X, 0.5, 15, 2.0), gate)
+        super().__init__(kick_scene(Floor(0.9, rolling_deceleration), (), markings), Lane(), **common)
+
+    def _place(self, row: int, specimen: Specimen, rng: np.random.Generator, **options: Any) -> None:
+        target = options.get("target_m", 0.0)
+        within(target, 0, 10, "target_m")
+        super()._place(row, specimen, rng)
+        self.sensors["target"][row] = target
+
+    def _worth(self, row: int, path: np.ndarray) -> float:
+        distance, target = float(path[-1, 0]), float(self.sensors["target"][row, 0])
+        return target - abs(distance - target) if target else distance
+
+    def _measure(self, times: np.ndarray, path: np.ndarray) -> Summary:
+        beyond = path[path[:, 0] >= PASS_DISTANCE]
+        crossing = float(beyond[0, 1]) if len(beyond) else 0.0
+        return {
+            "distance_m": float(path[-1, 0]),
+            "offset_m": float(path[-1, 1]),
+            "crossed": len(beyond) > 0,
+            "crossing_offset_m": crossing,
+            "is_success": len(beyond) > 0 and abs(crossing) <= PASS_OFFSET,
+        }

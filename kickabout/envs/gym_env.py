@@ -1,0 +1,54 @@
+"""A task as a Gymnasium env: the batch of one."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.utils import EzPickle
+
+from kickabout.envs.catalogue import make_task
+from kickabout.errors import one_of
+
+RENDER_MODES = ["rgb_array", "human"]
+ONLY_ROW = np.zeros(1, np.int32)
+
+
+class TaskEnv(gymnasium.Env, EzPickle):
+    """A copy or a pickle is a new env with the same options, and shares nothing with the original."""
+
+    metadata = {"render_modes": RENDER_MODES}  # noqa: RUF012
+
+    def __init__(self, env_id: str, render_mode: str | None = None, **options: Any) -> None:
+        EzPickle.__init__(self, env_id, render_mode, **options)
+        one_of(render_mode, [None, *RENDER_MODES], "render mode")
+        self.task = make_task(env_id, 1, **options)
+        self.dt, self.render_mode = self.task.interface.dt, render_mode
+        self.metadata = self.metadata | {"render_fps": round(1 / self.dt)}
+        self.observation_space, self.action_space = self.task.spaces()
+        self._ready = False
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
+        super().reset(seed=seed)
+        self.task.reset(0, self.np_random, options)
+        self._ready = True
+        if self.render_mode == "human":
+            self.render()
+        return self.task.observations[0].copy(), {}
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        task = self.task
+        if not self._ready:
+            raise ResetNeeded("Call reset() before step(); a closed env cannot be used again.")
+        rewards, terminated, truncated = task.step(ONLY_ROW, task.checked(action, ())[None])
+        if self.render_mode == "human":
+            self.render()
+        info = task.summary(0) if terminated[0] or truncated[0] else {}
+        return task.observations[0].copy(), float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
+
+    def render(self) -> Any:
+        return self.task.render(0, self.render_mode) if self.render_mode else None
+
+    def close(self) -> None:
+        self._ready = False
+        self.task.close()

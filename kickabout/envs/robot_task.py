@@ -1,0 +1,116 @@
+"""A task that one simulated robot performs: specimens, the command filter and pictures."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from kickabout.envs.task import Task
+from kickabout.errors import InputError
+from kickabout.physics.scene import Scene
+from kickabout.physics.specimen import Specimen, draw_specimen
+from kickabout.physics.view import Camera, Figure, View
+from kickabout.physics.world import World
+from kickabout.robot import Layout, Sensors
+
+if TYPE_CHECKING:
+    from kickabout.physics.renderer import Renderer
+
+FIRST_RANDOM_SPECIMEN = 1 << 32  # so that no numbered specimen is ever met in training
+SpecimenChoice = int | str | Specimen | Callable[[np.random.Generator], Specimen] | None
+
+
+class CommandFilter(Protocol):
+    """Changes joint targets on their way to the simulated servos. This is how grounding enters."""
+
+    def reset(self, row: int, sensors: Sensors, rng: np.random.Generator) -> None: ...
+
+    def __call__(self, rows: np.ndarray, sensors: Sensors, targets: np.ndarray) -> np.ndarray:
+        """New targets, (len(rows), joints), from the ones given. `sensors` covers the whole batch."""
+
+
+FilterFactory = Callable[[World], CommandFilter]
+
+
+class RobotTask(Task):
+    camera: Camera
+
+    def __init__(
+        self,
+        scene: Scene,
+        size: int = 1,
+        engine: str = "pybullet",
+        specimen: SpecimenChoice = None,
+        command_filter: FilterFactory | None = None,
+        layout: Layout | None = None,
+    ) -> None:
+        """`layout` is what the world senses, where that is more than the observation."""
+        self.world = World(scene, layout or self.interface.layout, size, engine)
+        super().__init__(size)
+        self.sensors, self.observations = self.world.sensors, self.world.sensors.values
+        self.targets = np.tile(self.world.start_targets, (size, 1))
+        self._renderers: dict[str, Renderer] = {}
+        self.configure(specimen, command_filter)
+
+    def configure(self, specimen: SpecimenChoice, command_filter: FilterFactory | None) -> None:
+        """Change the robots and their grounding from the next reset on, without rebuilding the world."""
+        spec = self.world.scene.robot
+        self._draw: Callable[[np.random.Generator], Specimen]
+        if callable(specimen):
+            self._draw = specimen
+        elif specimen == "random":
+            self._draw = lambda rng: draw_specimen(spec, int(rng.integers(FIRST_RANDOM_SPECIMEN, 1 << 62)))
+        else:
+            if isinstance(specimen, int | np.integer) and specimen >= 0:
+                specimen = draw_specimen(spec, int(specimen))
+            if not isinstance(specimen, Specimen | None):
+                raise InputError(f'A specimen is None, "random" or a seed of 0 or more, not {specimen!r}.')
+            fixed = specimen or self.world.nominal
+            self._draw = lambda rng: fixed
+        self._filter = command_filter(self.world) if command_filter else None
+
+    @abstractmethod
+    def _place(self, row: int, specimen: Specimen, rng: np.random.Generator, **options: Any) -> None:
+        """Reset the row's world and the task's own record of it."""
+
+    @abstractmethod
+    def _judge(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Fill in the task's own channels, and return the rewards and which episodes have ended."""
+
+    def _start(self, row: int, rng: np.random.Generator, **options: Any) -> None:
+        self._place(row, self._draw(rng), rng, **options)
+        if self._filter:
+            self._filter.reset(row, self.sensors, rng)
+
+    def _advance(self, rows: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        self._drive(rows, self.interface.to_targets(actions))
+        return self._judge(rows)
+
+    def _drive(self, rows: np.ndarray, targets: np.ndarray) -> None:
+        """One control cycle."""
+        self.targets[rows] = self._filter(rows, self.sensors, targets) if self._filter else targets
+        self.world.step(rows, self.targets)
+
+    def view(self, row: int) -> View:
+        world = self.world
+        return View((Figure(world.base[row].copy(), world.angles(row)),), world.ball[row].copy(), self.camera)
+
+    def aftermath(self, row: int, interval: float) -> Iterator[View]:
+        """What a film should show after the episode's last step, every `interval` seconds."""
+        return iter(())
+
+    def draw(self, view: View, mode: str = "rgb_array") -> np.ndarray | None:
+        from kickabout.physics.renderer import Renderer  # PyBullet loads only when a picture is wanted
+
+        if mode not in self._renderers:
+            self._renderers[mode] = Renderer(self.world.scene, len(view.figures), window=mode == "human")
+        return self._renderers[mode].draw(view)
+
+    def render(self, row: int, mode: str) -> np.ndarray | None:
+        return self.draw(self.view(row), mode)
+
+    def close(self) -> None:
+        self.world.close()
+        while self._renderers:
+            self._renderers.popitem()[1].close()

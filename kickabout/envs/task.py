@@ -1,0 +1,77 @@
+"""The stepping core. A task is a batch of episodes; Gymnasium, SB3 and rollouts are thin layers over it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+
+from kickabout.errors import InputError, one_of
+from kickabout.skills.interface import Interface
+
+Summary = dict[str, float | bool]
+
+
+class Task(ABC):
+    """`rows` are sorted int32 indices. Actions and results have one entry for each of them."""
+
+    interface: Interface
+    seconds: float  # the time limit
+    reset_options: ClassVar[tuple[str, ...]] = ()
+    observations: np.ndarray  # float32, (size, interface.layout.size); overwritten by every step
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.steps = np.zeros(size, np.int64)
+        self._step_limit = round(self.seconds / self.interface.dt)
+
+    @abstractmethod
+    def _start(self, row: int, rng: np.random.Generator, **options: Any) -> None:
+        """Begin an episode and fill in its first observation."""
+
+    @abstractmethod
+    def _advance(self, rows: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Act, fill in the observations, and return the rewards and which episodes have ended."""
+
+    @abstractmethod
+    def summary(self, row: int) -> Summary:
+        """The ground truth about an episode that has ended."""
+
+    @abstractmethod
+    def render(self, row: int, mode: str) -> np.ndarray | None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def spaces(self) -> tuple[spaces.Box, spaces.Space]:
+        """Of one observation, and of one action."""
+        observed, moves = spaces.Box(*self.interface.layout.bounds()), self.interface.moves
+        return observed, spaces.Discrete(len(moves)) if moves else spaces.Box(-1, 1, (len(self.interface.joints),))
+
+    def reset(self, row: int, rng: np.random.Generator, options: Mapping[str, Any] | None = None) -> None:
+        for name in options or ():
+            one_of(name, self.reset_options or ["no options"], "reset option")
+        self.steps[row] = 0
+        self._start(row, rng, **(options or {}))
+
+    def checked(self, actions: object, batch: tuple[int, ...]) -> np.ndarray:
+        """Refuse bad actions before anything moves, so that the episode can go on."""
+        moves, given = len(self.interface.moves), np.asarray(actions)
+        shape = batch if moves else (*batch, len(self.interface.joints))
+        if given.shape != shape or given.dtype.kind not in "fiu":
+            raise InputError(f"Actions must be numbers of shape {shape}, not {given.dtype} of shape {given.shape}.")
+        if not np.isfinite(given).all():
+            raise InputError("An action is NaN or infinite.")
+        if moves and ((given < 0) | (given >= moves) | (given % 1 != 0)).any():
+            raise InputError(f"Actions must be whole numbers from 0 to {moves - 1}, not {given}.")
+        return given.astype(np.int64 if moves else np.float64)
+
+    def step(self, rows: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Rewards, terminations and truncations. `actions` have been `checked`."""
+        self.steps[rows] += 1
+        rewards, terminated = self._advance(rows, actions)
+        return rewards, terminated, self.out_of_time(rows) & ~terminated
+
+    def out_of_time(self, rows: np.ndarray) -> np.ndarray:
+        return self.steps[rows] >= self._step_limit

@@ -1,0 +1,135 @@
+"""PyBullet behind the engine interface: one client for each row, so that rows cannot affect each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from kickabout.physics.bullet_client import Client, bullet
+from kickabout.physics.bullet_model import Bodies, BulletModel
+from kickabout.physics.bullet_motors import CAP, FIELDS, TARGET, TORQUE, set_motors
+from kickabout.physics.engine import POSITION, QUATERNION, SPIN, VELOCITY, Engine
+from kickabout.physics.scene import Scene
+from kickabout.physics.skeleton import Skeleton
+from kickabout.physics.specimen import Specimen
+
+Pose = tuple[tuple[float, ...], tuple[float, ...]]
+NO_TURN = (0.0, 0.0, 0.0, 1.0)
+
+
+@dataclass(frozen=True)
+class _Row:
+    client: int
+    bodies: Bodies
+    centre: Pose  # PyBullet gives the base's pose at its centre of mass, along its principal axes
+    from_centre: Pose
+
+
+def _carried(velocity: tuple[float, ...], spin: tuple[float, ...], start: Pose, end: Pose) -> tuple[float, ...]:
+    """The velocity at `end` of a rigid body that moves at `velocity` at `start`."""
+    x, y, z = (b - a for a, b in zip(start[0], end[0], strict=True))
+    return (
+        velocity[0] + spin[1] * z - spin[2] * y,
+        velocity[1] + spin[2] * x - spin[0] * z,
+        velocity[2] + spin[0] * y - spin[1] * x,
+    )
+
+
+class BulletEngine(Engine):
+    def __init__(self, scene: Scene, skeleton: Skeleton, size: int) -> None:
+        super().__init__(scene, skeleton, size)
+        self.angles, self.speeds = np.zeros((2, *self.drive.shape))
+        self._motors = np.zeros((size, FIELDS, len(skeleton.joints)))
+        self._model = BulletModel(scene, skeleton)
+        self._clients = [Client() for _ in range(size)]
+        self._rows: dict[int, _Row] = {}
+        self._pads: dict[int, list[tuple[int, float, float]]] = {}  # link to its pads' index, x and y
+        for i, pad in enumerate(scene.robot.pads):
+            self._pads.setdefault(skeleton.index[pad.link] - 1, []).append((i, pad.x, pad.y))
+
+    def embody(self, row: int, specimen: Specimen) -> None:
+        client = self._clients[row].id
+        bodies = self._model.build(client, self.skeleton.inertials(specimen), specimen.floor_grip)
+        centre = bullet.getDynamicsInfo(bodies.robot, -1, client)[3:5]
+        self._rows[row] = _Row(client, bodies, centre, bullet.invertTransform(*centre))
+
+    def place(self, row: int) -> None:
+        sim, base, ball = self._rows[row], self.base[row], self.ball[row]
+        client, robot = sim.client, sim.bodies.robot
+        self._motors[row] = 0
+        # Contacts are cached for as long as two shapes stay close, so first pull everything apart.
+        bullet.resetBasePositionAndOrientation(robot, (0, 0, 100), NO_TURN, client)
+        if sim.bodies.ball is not None:
+            bullet.resetBasePositionAndOrientation(sim.bodies.ball, (0, 0, 200), NO_TURN, client)
+        for joint, angle, speed in zip(self._model.joint_ids, self.angles[row], self.speeds[row], strict=True):
+            bullet.resetJointState(robot, joint, angle, speed, client)
+        bullet.performCollisionDetection(client)
+        origin = tuple(base[POSITION]), tuple(base[QUATERNION])
+        centre = bullet.multiplyTransforms(*origin, *sim.centre)
+        bullet.resetBasePositionAndOrientation(robot, *centre, client)
+        velocity = _carried(tuple(base[VELOCITY]), tuple(base[SPIN]), origin, centre)
+        bullet.resetBaseVelocity(robot, velocity, base[SPIN], client)
+        if sim.bodies.ball is not None:
+            bullet.resetBasePositionAndOrientation(sim.bodies.ball, ball[POSITION], ball[QUATERNION], client)
+            bullet.resetBaseVelocity(sim.bodies.ball, ball[VELOCITY], ball[SPIN], client)
+
+    def step(self, rows: np.ndarray) -> None:
+        joints = self._model.joint_ids
+        set_motors(rows, self._motors, self.speeds, self.drive, self.damping, self.stall)
+        for row in rows.tolist():
+            sim, motors = self._rows[row], self._motors[row]
+            client, robot, ball = sim.client, sim.bodies.robot, sim.bodies.ball
+            bullet.setJointMotorControlArray(
+                robot,
+                joints,
+                bullet.VELOCITY_CONTROL,
+                targetVelocities=motors[TARGET].tolist(),
+                forces=motors[CAP].tolist(),
+                physicsClientId=client,
+            )
+            if ball is not None:
+                bullet.applyExternalTorque(ball, -1, self.ball_torque[row].tolist(), bullet.WORLD_FRAME, client)
+            bullet.stepSimulation(client)
+            states = zip(*bullet.getJointStates(robot, joints, client), strict=True)
+            self.angles[row], self.speeds[row], _, motors[TORQUE] = states
+            if ball is not None:
+                position, turn = bullet.getBasePositionAndOrientation(ball, client)
+                velocity, spin = bullet.getBaseVelocity(ball, client)
+                self.ball[row] = position + turn + velocity + spin
+
+    def sense(self, rows: np.ndarray) -> None:
+        for row in rows.tolist():
+            sim = self._rows[row]
+            centre = bullet.getBasePositionAndOrientation(sim.bodies.robot, sim.client)
+            origin = bullet.multiplyTransforms(*centre, *sim.from_centre)
+            velocity, spin = bullet.getBaseVelocity(sim.bodies.robot, sim.client)
+            self.base[row] = origin[0] + origin[1] + _carried(velocity, spin, centre, origin) + spin
+            self.pads[row] = self._pad_forces(sim)
+
+    def _pad_forces(self, sim: _Row) -> list[float]:
+        forces = [0.0] * self.pads.shape[1]
+        into_link: dict[int, Pose] = {}
+        for contact in bullet.getContactPoints(sim.bodies.robot, physicsClientId=sim.client):
+            link, point, force = contact[3], contact[5], contact[9]
+            if force > 0 and (pads := self._pads.get(link)):
+                if link not in into_link:
+                    state = bullet.getLinkState(sim.bodies.robot, link, physicsClientId=sim.client)
+                    into_link[link] = bullet.invertTransform(*state[4:6])
+                x, y, _ = bullet.multiplyTransforms(*into_link[link], point, NO_TURN)[0]
+                forces[min([((x - px) ** 2 + (y - py) ** 2, i) for i, px, py in pads])[1]] += force
+        return forces
+
+    def body_frames(self, row: int) -> tuple[np.ndarray, np.ndarray]:
+        sim, links = self._rows[row], range(len(self.skeleton.bodies) - 1)
+        robot = sim.bodies.robot
+        poses = [bullet.multiplyTransforms(*bullet.getBasePositionAndOrientation(robot, sim.client), *sim.from_centre)]
+        poses += [bullet.getLinkState(robot, link, False, True, sim.client)[4:6] for link in links]
+        frames = np.tile(np.eye(4), (len(poses), 1, 1))
+        frames[:, :3, 3] = [position for position, _ in poses]
+        frames[:, :3, :3] = Rotation.from_quat([turn for _, turn in poses]).as_matrix()
+        return np.array([bullet.getDynamicsInfo(robot, link, sim.client)[0] for link in (-1, *links)]), frames
+
+    def close(self) -> None:
+        self._rows.clear()
+        for client in self._clients:
+            client.close()

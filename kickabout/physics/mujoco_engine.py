@@ -1,0 +1,87 @@
+"""MuJoCo behind the engine interface: one `mujoco.batch.Batch`."""
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch
+
+from kickabout.compiled import kernel
+from kickabout.physics.engine import Engine
+from kickabout.physics.mujoco_model import build_model
+from kickabout.physics.rotations import rotate, unrotate
+from kickabout.physics.scene import Scene
+from kickabout.physics.skeleton import Skeleton
+from kickabout.physics.specimen import Specimen
+
+
+@kernel
+def _read_free_body(rows: np.ndarray, qpos: np.ndarray, qvel: np.ndarray, states: np.ndarray) -> None:
+    """MuJoCo puts w first in a quaternion, and keeps spin in the body's frame."""
+    for row in rows:
+        state, p, v = states[row], qpos[row], qvel[row]
+        for i in range(3):
+            state[i], state[3 + i], state[7 + i] = p[i], p[4 + i], v[i]
+        state[6] = p[3]
+        state[10], state[11], state[12] = rotate(state[3:7], v[3], v[4], v[5])
+
+
+def _write_free_body(state: np.ndarray, qpos: np.ndarray, qvel: np.ndarray) -> None:
+    qpos[:] = state[[0, 1, 2, 6, 3, 4, 5]]
+    qvel[:] = (*state[7:10], *unrotate(state[3:7], *state[10:]))
+
+
+class MujocoEngine(Engine):
+    def __init__(self, scene: Scene, skeleton: Skeleton, size: int) -> None:
+        super().__init__(scene, skeleton, size)
+        self._model = build_model(scene, skeleton)
+        self._batch = batch = Batch(self._model, size, nthread=1)
+        joints = len(skeleton.joints)
+        self._dofs, self._bodies = slice(6, 6 + joints), slice(1, 1 + len(skeleton.bodies))
+        qpos, qvel = batch.bind("qpos"), batch.bind("qvel")
+        self._base, self._ball = (qpos[:, :7], qvel[:, :6]), (qpos[:, -7:], qvel[:, -6:])
+        self.angles, self.speeds = qpos[:, 7 : 7 + joints], qvel[:, self._dofs]
+        self.drive = batch.bind("qfrc_applied")[:, self._dofs]
+        self.ball_torque = batch.bind("xfrc_applied")[:, -1, 3:]
+        self._touch = batch.bind("sensordata")
+        floor = self._model.geom("floor").id
+        self._on_floor = (self._model.pair_geom1 == floor) | (self._model.pair_geom2 == floor)
+
+    def embody(self, row: int, specimen: Specimen) -> None:
+        expand, inertials = self._batch.expand, self.skeleton.inertials(specimen)
+        expand("body_mass")[row, self._bodies] = inertials.mass
+        expand("body_ipos")[row, self._bodies] = inertials.centre
+        expand("body_inertia")[row, self._bodies] = inertials.moments
+        expand("body_iquat")[row, self._bodies] = np.roll(inertials.axes, 1, axis=1)
+        expand("dof_damping")[row, self._dofs] = self.damping[row]
+        # Explicit damping plus this much armature is exactly implicit damping, and the contact solver knows
+        # of it. The implicit integrators hide it from the solver, so feet chatter; "discrete" stops bounces.
+        expand("dof_armature")[row, self._dofs] = self.damping[row] * self.scene.timestep
+        friction = self._model.pair_friction[self._on_floor, :2]
+        expand("pair_friction")[row, self._on_floor, :2] = friction * specimen.floor_grip
+        self._batch.set_const([row])
+
+    def place(self, row: int) -> None:
+        angles, speeds = self.angles[row].copy(), self.speeds[row].copy()
+        self._batch.reset([row], stage=mujoco.mjtStage.mjSTAGE_NONE)
+        self.angles[row], self.speeds[row] = angles, speeds
+        _write_free_body(self.base[row], self._base[0][row], self._base[1][row])
+        if self.scene.ball:
+            _write_free_body(self.ball[row], self._ball[0][row], self._ball[1][row])
+
+    def step(self, rows: np.ndarray) -> None:
+        self._batch.step(None if len(rows) == len(self.base) else rows)
+        if self.scene.ball:
+            _read_free_body(rows, *self._ball, self.ball)
+
+    def sense(self, rows: np.ndarray) -> None:
+        _read_free_body(rows, *self._base, self.base)
+        self.pads[rows] = self._touch[rows]
+
+    def body_frames(self, row: int) -> tuple[np.ndarray, np.ndarray]:
+        model, data = self._batch.get_model(row), self._batch.get_data(row)
+        mujoco.mj_kinematics(model, data)
+        frames = np.tile(np.eye(4), (len(self.skeleton.bodies), 1, 1))
+        frames[:, :3, :3], frames[:, :3, 3] = data.xmat[self._bodies].reshape(-1, 3, 3), data.xpos[self._bodies]
+        return model.body_mass[self._bodies].copy(), frames
+
+    def close(self) -> None:
+        """The batch holds only memory."""

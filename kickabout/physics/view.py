@@ -1,0 +1,29 @@
+"""One moment of a scene, as much as a picture needs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Camera:
+    distance: float  # m
+    yaw: float  # degrees; 0 looks along +y and 90 along -x
+    pitch: float  # degrees; negative looks down
+    offset: tuple[float, float, float]  # of the point looked at, from what it follows on the floor
+    follows: Literal["robot", "both", "nothing"]  # "both" backs away to keep robot and ball in sight
+
+
+@dataclass(frozen=True)
+class Figure:
+    base: np.ndarray
+    angles: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class View:
+    figures: tuple[Figure, ...]  # the simulated robot, then any that are only drawn
+    ball: np.ndarray
+    camera: Camera

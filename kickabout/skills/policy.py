@@ -1,0 +1,52 @@
+"""A skill together with the interface that it was made for, and its file."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from kickabout.errors import InputError
+from kickabout.files import save_archive
+from kickabout.robot import Sensors
+from kickabout.skills.interface import Interface
+from kickabout.skills.skill import Skill
+
+
+@dataclass(frozen=True)
+class Policy:
+    env: str  # the id of the env that it is scored in by default
+    interface: Interface
+    skill: Skill
+
+    def predict(
+        self,
+        observation: np.ndarray,
+        state: tuple[np.ndarray, ...] | None = None,
+        episode_start: np.ndarray | None = None,
+        deterministic: bool = True,
+    ) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+        """SB3's signature, for one observation or a batch. Pass the returned state to the next call."""
+        values, layout = np.asarray(observation, np.float32), self.interface.layout
+        if values.ndim not in (1, 2) or values.shape[-1] != layout.size:
+            raise InputError(f"This {self.env} policy observes {layout.size} numbers, not shape {values.shape}.")
+        batch = values.reshape(-1, layout.size)
+        memory = np.zeros((len(batch), self.skill.memory)) if state is None else np.array(state[0], float)
+        if memory.shape != (len(batch), self.skill.memory):
+            raise InputError("The state comes from another policy or another batch size; pass state=None.")
+        if episode_start is not None:
+            memory[np.asarray(episode_start, bool).reshape(len(batch))] = 0
+        actions = self.skill.act(Sensors(layout, batch), memory)
+        if not self.interface.moves:
+            actions = self.interface.to_actions(actions)
+        return actions if values.ndim == 2 else actions[0], (memory,)
+
+    def using(self, skill: Skill) -> "Policy":
+        return replace(self, skill=skill)
+
+    def check_fits(self, interface: Interface, where: str) -> None:
+        if interface != self.interface:
+            raise InputError(f"This policy was made for {self.env}, whose sensors or joints differ from {where}'s.")
+
+    def save(self, path: str | Path) -> None:
+        meta = {"env": self.env, "skill": self.skill.kind, **self.interface.describe()}
+        save_archive(path, "policy", meta, self.skill.arrays())

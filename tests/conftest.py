@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["pybullet", "mujoco"])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture
+def data():
+    folder = os.environ.get("KICKABOUT_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("KICKABOUT_DATA does not name the folder of real recordings")
+    return Path(folder)
