@@ -6,17 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from kickabout.errors import InputError, one_of
-from kickabout.models import arx
+from kickabout.models import arx, m5p, servo_fit
 from kickabout.models.joint_model import KINDS, JointModel
-from kickabout.sim2real.joint_score import free_run, score
+from kickabout.sim2real.joint_score import MAX_STARTS, free_run, score
 from kickabout.sim2real.logs import JointLog
-from kickabout.sim2real.windows import LEAD_FRAMES, Windows
+from kickabout.sim2real.windows import LEAD_FRAMES, Windows, rollout_steps
 
 __all__ = ["KINDS", "fit_joint_model", "free_run", "hold_out", "score"]
 
 MIN_FRAMES = 100  # usable ones: about eight for each weight of the smallest model
 MIN_MOTION_RAD = 0.005  # standard deviation; three steps of a 12-bit encoder
 _HELD_OUT = 0.25
+_TREE_FRAMES = 20_000  # a longer log is sampled evenly
+_SERVO_ROLLOUTS = 500
+_SERVO_ROLLOUT_S = 0.5
 
 Progress = Callable[[float], object]
 
@@ -30,7 +33,14 @@ def fit_joint_model(
         raise InputError(f"The seed must not be negative, and it is {seed}.")
     _check_learnable(log)
     report = progress or (lambda fraction: None)
-    model = _fit_arx(log)
+    if kind == "network":
+        from kickabout.sim2real.joint_training import train_network  # torch takes seconds to import
+
+        model: JointModel = train_network(log, seed, report)
+    elif kind == "arx":
+        model = _fit_arx(log)
+    else:
+        model = _with_spread(_fit_trees(log, report) if kind == "m5p" else _fit_servos(log, report), log)
     report(1.0)
     return model
 
@@ -73,3 +83,32 @@ def _check_learnable(log: JointLog) -> None:
 def _fit_arx(log: JointLog) -> JointModel:
     batches = Windows(log.runs, arx.PAST_COMMANDS, 1).batches()
     return arx.fit_arx(log.joints, log.dt, ((a[:, :-1], c[:, :-1], a[:, -1]) for a, c in batches))
+
+
+def _fit_trees(log: JointLog, progress: Progress) -> JointModel:
+    windows = Windows(log.runs, m5p.PAST, 1)
+    angles, commands = windows.take(windows.evenly(_TREE_FRAMES))
+    x = m5p.joint_attributes(angles[:, :-1].copy(), commands[:, :-1].copy())
+    steps = angles[:, -1] - angles[:, -2]
+    trees = []
+    for joint in range(len(log.joints)):
+        progress(joint / len(log.joints))
+        trees.append(m5p.fit_tree(x[:, joint], steps[:, joint]))
+    return m5p.ModelTrees.from_trees(log.joints, log.dt, trees)
+
+
+def _fit_servos(log: JointLog, progress: Progress) -> JointModel:
+    past = servo_fit.frames_needed(servo_fit.MAX_DELAY_S, log.dt)
+    windows = Windows(log.runs, past, rollout_steps(log, _SERVO_ROLLOUT_S))
+    angles, commands = windows.take(windows.evenly(_SERVO_ROLLOUTS))
+    parameters = []
+    for joint in range(len(log.joints)):
+        progress(joint / len(log.joints))
+        parameters.append(servo_fit.fit_servo(angles[..., joint], commands[..., joint], log.dt))
+    return servo_fit.ServoFit.from_parameters(log.joints, log.dt, np.array(parameters))
+
+
+def _with_spread(model: JointModel, log: JointLog) -> JointModel:
+    batches = Windows(log.runs, model.past, 1).batches(MAX_STARTS)
+    errors = np.concatenate([model.predict(a[:, :-1], c[:, :-1]) - a[:, -1] for a, c in batches])
+    return replace(model, spread=np.sqrt(np.square(errors).mean(axis=0)))

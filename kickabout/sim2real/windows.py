@@ -4,12 +4,20 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kickabout.sim2real.logs import Run
+from kickabout.sim2real.logs import JointLog, Run
 
 # Every kind of model starts from the same frames, so that scores compare. A model that looks further
 # back than this sees the run's first frame repeated.
 LEAD_FRAMES = 8
 _BATCH_ROWS = 2048
+_MAX_ROLLOUT_STEPS = 50  # bounds the cost of fitting a fast log
+
+
+def rollout_steps(log: JointLog, seconds: float) -> int:
+    """Frames to fit on at a stretch: at most half a typical run, so that most frames can start one."""
+    lengths = np.array([len(run) for run in log.runs if len(run) > LEAD_FRAMES])
+    typical = np.average(lengths, weights=lengths) - LEAD_FRAMES
+    return max(1, min(round(seconds / log.dt), int(typical / 2), _MAX_ROLLOUT_STEPS))
 
 
 class Windows:
