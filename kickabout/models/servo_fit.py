@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import OptimizeResult, least_squares
 
 from kickabout.compiled import kernel
 from kickabout.models.joint_model import JointModel
@@ -85,9 +85,10 @@ class ServoFit(JointModel):
     offset_rad: np.ndarray  # measured minus commanded, at angle zero
     sag: np.ndarray  # radians lost to a load, per radian of angle
     max_speed_rad_s: np.ndarray  # at full drive with no friction; a lower bound if the log never got there
+    moved: np.ndarray  # bool; where False the log never moved the joint, so its parameters are guesses
 
     def __post_init__(self) -> None:
-        self._require((len(self.joints),), *PARAMETERS)
+        self._require((len(self.joints),), *PARAMETERS, "moved")
         if not (self.delay_s.min() >= 0 and self.past >= frames_needed(self.delay_s.max(), self.dt)):
             raise ValueError(f"Delays must lie between zero and the {self.past} frames of history.")
 
@@ -99,10 +100,19 @@ class ServoFit(JointModel):
         return _roll_out(angles, commands, self.past, 1, self._parameters, self.dt)[:, 0]
 
     @classmethod
-    def from_parameters(cls, joints: tuple[str, ...], dt: float, parameters: np.ndarray) -> "ServoFit":
+    def from_parameters(
+        cls, joints: tuple[str, ...], dt: float, parameters: np.ndarray, moved: np.ndarray
+    ) -> "ServoFit":
         """From (joints, PARAMETERS). The spread is left at zero, for the caller to measure."""
         past = frames_needed(parameters[:, 0].max(), dt)
-        return cls(joints, dt, past, np.zeros(len(joints)), *parameters.T.copy())
+        return cls(
+            joints,
+            dt,
+            past,
+            np.zeros(len(joints)),
+            **dict(zip(PARAMETERS, parameters.T.copy(), strict=True)),
+            moved=moved,
+        )
 
 
 # The search runs on quantities that the data pin down nearly independently: delay (s), the logarithms of
@@ -110,7 +120,7 @@ class ServoFit(JointModel):
 _LOWER = np.array([0.0, math.log(2e-3), math.log(1e-3), 0.0, 0.0, -1.5, -0.5, math.log(0.1)])
 _UPPER = np.array([MAX_DELAY_S, math.log(2.0), math.log(1.0), 0.5, 0.3, 1.5, 10.0, math.log(100.0)])
 _SCALE = np.array([0.02, 1.0, 1.0, 0.02, 0.02, 0.1, 0.2, 1.0])
-_PRIOR_RAD = 1e-4  # RMS error worth one _SCALE of departure from the start; settles what the log cannot
+_PRIOR_RAD = 1e-4  # RMS error worth one _SCALE of departure from the guess; settles what the log cannot
 
 
 def _physical(point: np.ndarray) -> np.ndarray:
@@ -128,22 +138,37 @@ def fit_servo(angles: np.ndarray, commands: np.ndarray, dt: float) -> np.ndarray
     steps, wanted = angles.shape[1] - past, angles[:, past:].ravel()
     windows = np.ascontiguousarray(angles[..., None]), np.ascontiguousarray(commands[..., None])
 
-    def residuals(point: np.ndarray, start: np.ndarray) -> np.ndarray:
-        error = _roll_out(*windows, past, steps, _physical(point)[None], dt).ravel() - wanted
-        return np.concatenate(
-            [error.clip(-10, 10) / len(error) ** 0.5, _PRIOR_RAD * (point - start) / _SCALE]
-        )
-
-    # Delay and sluggishness both make a joint late, so the search starts from three ways of sharing that.
-    late = min(range(past), key=lambda k: np.var(angles[:, past:] - commands[:, past - k : past - k + steps]))
+    late = min(range(past), key=lambda k: np.var(angles[:, past:] - commands[:, past - k :][:, :steps]))
     late_s = max(late * dt, 0.02)
     offset = (angles - commands).mean()
     log_speed = math.log(max(1.2 * np.quantile(np.abs(np.diff(angles)), 0.999) / dt, 1.0))
-    fits = []
-    for share in (0.1, 0.45, 0.8):
+
+    def guess(share: float) -> np.ndarray:
         log_lag = math.log((1 - share) * late_s)
-        start = np.array([share * late_s, log_lag, log_lag - 1, 2e-3, 4e-3, offset, 0.0, log_speed])
+        return np.array([share * late_s, log_lag, log_lag - 0.7, 2e-3, 4e-3, offset, 0.0, log_speed])
+
+    def residuals(point: np.ndarray) -> np.ndarray:
+        error = _roll_out(*windows, past, steps, _physical(point)[None], dt).ravel() - wanted
+        prior = _PRIOR_RAD * (point - guess(0.35)) / _SCALE
+        return np.concatenate([error.clip(-10, 10) / len(error) ** 0.5, prior])
+
+    def search(start: np.ndarray) -> OptimizeResult:
         start = start.clip(_LOWER + 1e-6, _UPPER - 1e-6)
-        options = {"bounds": (_LOWER, _UPPER), "x_scale": _SCALE, "ftol": 1e-4, "gtol": 1e-12, "max_nfev": 40}
-        fits.append(least_squares(residuals, start, args=(start,), **options))
-    return _physical(min(fits, key=lambda fit: fit.cost).x)
+        return least_squares(
+            residuals, start, bounds=(_LOWER, _UPPER), x_scale=_SCALE, ftol=1e-4, gtol=1e-12, max_nfev=40
+        )
+
+    # Delay and sluggishness both make a joint late, so the search starts from three ways of sharing that.
+    best = min((search(guess(share)) for share in (0.1, 0.35, 0.7)), key=lambda fit: fit.cost)
+    # Interpolating between frames leaves a local minimum in each frame of delay, so try the next ones.
+    for shift in (0.75 * dt, -0.75 * dt):
+        while 0 <= best.x[0] + shift <= MAX_DELAY_S:
+            start = best.x.copy()
+            start[0] += shift
+            start[1] = math.log(max(math.exp(start[1]) - shift, dt / 2))
+            start[2] = start[1] - 0.7
+            neighbour = search(start)
+            if neighbour.cost >= 0.99 * best.cost:
+                break
+            best = neighbour
+    return _physical(best.x)

@@ -66,18 +66,25 @@ def hold_out(log: JointLog) -> tuple[JointLog, JointLog]:
 
 
 def _check_learnable(log: JointLog) -> None:
-    runs = [run for run in log.runs if len(run) > LEAD_FRAMES]
-    usable = sum(len(run) - LEAD_FRAMES for run in runs)
+    usable = sum(max(len(run) - LEAD_FRAMES, 0) for run in log.runs)
     if usable < MIN_FRAMES:
         raise InputError(
             f"The log is too short to learn from: it has {usable} frames after the first {LEAD_FRAMES} "
             f"of each run, and {MIN_FRAMES} are needed."
         )
-    commanded = np.max([run.commands.std(axis=0) for run in runs], axis=0) >= MIN_MOTION_RAD
-    moved = np.max([run.angles.std(axis=0) for run in runs], axis=0) >= MIN_MOTION_RAD
+    commanded, moved = _motion(log)
     if not (commanded & moved).any():
         what = "no commanded joint moves" if commanded.any() else "no command varies"
         raise InputError(f"The log is too still to learn from: {what} by {MIN_MOTION_RAD} rad or more.")
+
+
+def _motion(log: JointLog) -> tuple[np.ndarray, np.ndarray]:
+    """For each joint, whether its command varies within some run, and whether its angle does."""
+    spreads = [
+        (run.commands.std(axis=0), run.angles.std(axis=0)) for run in log.runs if len(run) > LEAD_FRAMES
+    ]
+    commanded, moved = np.max(spreads, axis=0) >= MIN_MOTION_RAD
+    return commanded, moved
 
 
 def _fit_arx(log: JointLog) -> JointModel:
@@ -105,7 +112,8 @@ def _fit_servos(log: JointLog, progress: Progress) -> JointModel:
     for joint in range(len(log.joints)):
         progress(joint / len(log.joints))
         parameters.append(servo_fit.fit_servo(angles[..., joint], commands[..., joint], log.dt))
-    return servo_fit.ServoFit.from_parameters(log.joints, log.dt, np.array(parameters))
+    commanded, moved = _motion(log)
+    return servo_fit.ServoFit.from_parameters(log.joints, log.dt, np.array(parameters), commanded & moved)
 
 
 def _with_spread(model: JointModel, log: JointLog) -> JointModel:
