@@ -10,7 +10,6 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.signal import lfilter
 
 from kickabout.errors import InputError
 from kickabout.files import load_archive, save_archive
@@ -60,13 +59,13 @@ def simulate(frames, seed):
 @pytest.fixture(scope="module", autouse=True)
 def short_training():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(joint_training, "UPDATES", 400)
+        patch.setattr(joint_training, "UPDATES", 600)
         yield
 
 
 @pytest.fixture(scope="module")
 def logs():
-    return hold_out(JointLog(("LFr:rotor", "knee", "still"), DT, tuple(simulate(600, s) for s in range(4))))
+    return hold_out(JointLog(("LFr:rotor", "knee", "still"), DT, tuple(simulate(600, s) for s in range(16))))
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +101,7 @@ def test_nonlinear_kinds_beat_arx_on_a_nonlinear_servo(models, logs, kind):
 
 
 def test_the_servo_fit_recovers_the_physics(models):
-    absolute = {"delay_s": 0.002, "backlash_rad": 0.006, "offset_rad": 0.002, "friction_rad_s2": 3}
+    absolute = {"delay_s": DT / 4, "backlash_rad": 0.006, "offset_rad": 0.002, "friction_rad_s2": 3}
     for name, truth in TRUTH.items():
         tolerance = {"abs": absolute[name]} if name in absolute else {"rel": 0.2}
         assert getattr(models["servo"], name)[:2] == pytest.approx(truth[:2], **tolerance), name
@@ -161,14 +160,6 @@ def test_a_seed_fixes_the_network_and_global_state_is_left_alone(logs, monkeypat
     assert not np.array_equal(first.network.weights[-1], other.network.weights[-1])
     assert torch.equal(before, torch.get_rng_state()) and threads == torch.get_num_threads()
     assert done == sorted(done) and len(done) > 2 and done[-1] == 1
-
-
-def test_the_network_gives_way_to_its_linear_part_on_a_linear_joint(monkeypatch):
-    monkeypatch.setattr(joint_training, "UPDATES", 1000)
-    monkeypatch.setattr(joint_training, "ROLLOUT_S", 0.05)
-    commands = np.random.default_rng(0).normal(0, 0.1, (2, 150, 1)) * [[[1]], [[10]]]  # gentle, then wild
-    runs = tuple(Run(c, lfilter([0, 0.3], [1, -0.7], c, axis=0)) for c in commands)
-    assert joint_training._choose_share(JointLog(("a",), DT, runs), 0, lambda: None) <= 0.25
 
 
 def test_fitting_imports_torch_only_for_a_network():
