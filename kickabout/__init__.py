@@ -1,1 +1,28 @@
-"""Teach soccer robots skills in simulation and carry them to hardware."""
+"""Teach soccer robots skills in simulation and carry them to hardware.
+
+Importing this registers the envs with Gymnasium. It loads no physics engine and no torch.
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kickabout.envs.catalogue import register_envs
+
+if TYPE_CHECKING:
+    from kickabout.skills.policy import Policy
+
+register_envs()
+
+
+def load_policy(source: str | Path) -> "Policy":
+    """A shipped name, a `policy.npz`, a run folder, a gait's `.toml`, or a Tekkotsu `.mot` or `.pos`."""
+    from kickabout.skills import library
+
+    return library.load_policy(source)
+
+
+def run(command: str, **options: Any) -> dict[str, Any]:
+    """Any command, with its options as keywords: `run("train kick", agent="cma")`. Returns its result."""
+    from kickabout.experiments import commands
+
+    return commands.run(command, **options)

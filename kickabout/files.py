@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import tomllib
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -31,17 +32,21 @@ def write_atomically(path: str | Path, content: str | bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def read_toml(path: str | Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(path).read_text("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error
+
+
 def check_version(version: object, path: str | Path) -> None:
     if version != FORMAT_VERSION:
         raise InputError(
-            f"{path} has format version {version} and this Kickabout reads version {FORMAT_VERSION}; "
-            "upgrade Kickabout."
+            f"{path} has format version {version} and this Kickabout reads version {FORMAT_VERSION}; upgrade Kickabout."
         )
 
 
-def save_archive(
-    path: str | Path, content: str, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
-) -> None:
+def save_archive(path: str | Path, content: str, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
     """Write arrays and a JSON description to one `.npz`. `content` says what it is, such as "policy"."""
     header = json.dumps({"content": content, "format_version": FORMAT_VERSION, **meta})
     entries: dict[str, Any] = {"meta": np.array(header), **arrays}

@@ -110,7 +110,9 @@ def test_bounce_off_a_wall_and_off_the_robot(pitch):
     for speed in (2, 4, 6):
         assert -launch(world, 0.2, (speed, 0), 1, 0.7, rolling=False)[-1, 7] / speed == pytest.approx(0.5, abs=0.1)
         height = world.start_base[2] + 0.008 - world.scene.ball.radius  # level with the rump or the back
-        end = launch(world, 0.03, (speed, 0), height, -5.12 - 0.04 * (world.scene.ball is AIBO_BALL), 0, False, robot=(-5, 0))[-1]
+        end = launch(
+            world, 0.03, (speed, 0), height, -5.12 - 0.04 * (world.scene.ball is AIBO_BALL), 0, False, robot=(-5, 0)
+        )[-1]
         assert -end[7] / speed == pytest.approx(0.5, abs=0.1)
 
 

@@ -1,11 +1,11 @@
 """Robot descriptions, motions and trained policies that ship with Kickabout."""
 
-import tomllib
 from functools import cache
 from pathlib import Path
 
 from kickabout.assets.urdf import read_urdf
 from kickabout.errors import one_of
+from kickabout.files import read_toml
 from kickabout.robot import Motor, Pad, RobotSpec
 
 ASSETS = Path(__file__).parent
@@ -15,14 +15,13 @@ ASSETS = Path(__file__).parent
 def load_robot(name: str) -> RobotSpec:
     one_of(name, [path.stem for path in ASSETS.glob("*.urdf")], "robot")
     urdf = ASSETS / f"{name}.urdf"
-    spec = tomllib.loads(urdf.with_suffix(".toml").read_text("utf-8"))
+    spec = read_toml(urdf.with_suffix(".toml"))
     joints = {link.joint.name: link.joint for link in read_urdf(urdf) if link.joint}
     return RobotSpec(
         name=name,
         urdf=urdf,
         motors={
-            joint: Motor(joints[joint].lower, joints[joint].upper, *line)
-            for joint, line in spec["motors"].items()
+            joint: Motor(joints[joint].lower, joints[joint].upper, *line) for joint, line in spec["motors"].items()
         },
         period=spec["period_s"],
         frames=spec["frames"],

@@ -260,7 +260,7 @@
       <inertia ixx="0.00014775" iyy="0.00024488" izz="0.00026588" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <collision><origin xyz="0 0 0"/><geometry><sphere radius="0.042"/></geometry></collision>
-    <collision><origin xyz="0.052 0 -0.008"/><geometry><box size="0.06 0.056 0.032"/></geometry></collision>
+    <collision><origin xyz="0.0415 0 -0.006" rpy="0 1.5708 0"/><geometry><capsule radius="0.024" length="0.033"/></geometry></collision>
     <visual><origin xyz="0 0 0"/><geometry><sphere radius="0.042"/></geometry><material name="pearl"/></visual>
     <visual><origin xyz="0.035 0 -0.0025" rpy="0 1.64566 0"/><geometry><capsule radius="0.027" length="0.04011"/></geometry><material name="pearl"/></visual>
     <visual><origin xyz="0.0445 0.012 -0.008" rpy="0.05124 1.5708 0"/><geometry><capsule radius="0.016" length="0.03905"/></geometry><material name="pearl"/></visual>

@@ -13,15 +13,15 @@ from kickabout.envs.robot_task import RobotTask
 from kickabout.envs.task import Summary
 from kickabout.physics.ball import COAST_STEP, Lane, coast
 from kickabout.physics.engine import at_rest
-from kickabout.physics.rotations import uprightness
+from kickabout.physics.rotations import turned, uprightness
 from kickabout.physics.scene import AIBO_BALL, Floor, Scene
 from kickabout.physics.specimen import Specimen
 from kickabout.physics.view import View
 from kickabout.skills.keyframes import KICK, LONGEST_KICK
 
 BALL_X = 0.145  # m ahead of the base after a grab: at the chest, between the forearms
-# Spread of the ball's place after a grab, m. Fixed with the baseline, to match a real robot's kicks.
-SCATTER_AHEAD, SCATTER_SIDEWAYS = 0.006, 0.006
+# Spread after a grab, of the ball's place (m) and the robot's aim (rad). Fixed with the baseline kick.
+SCATTER_AHEAD, SCATTER_SIDEWAYS, SCATTER_AIM = 0.006, 0.006, np.radians(3)
 SHORTEST_KICK = 1.6  # s; the robot is simulated at least this long, so that a fall after the strike counts
 OUT_OF_REACH = 0.35  # m from the base
 STALL_LOAD, STALL_SPEED = 0.75, 0.3  # a stalled joint pulls this share of its torque yet turns slower, rad/s
@@ -48,16 +48,18 @@ class AiboKick(RobotTask):
         self._stalled, self._paid = np.zeros((2, self.size))
 
     @abstractmethod
-    def _worth(self, row: int, path: np.ndarray) -> float:
-        """The score of a whole path, measured from the ball's usual place."""
+    def _worth(self, row: int, measured: Summary) -> float:
+        """The score of a kick."""
 
     @abstractmethod
-    def _measure(self, times: np.ndarray, path: np.ndarray) -> Summary: ...
+    def _measure(self, times: np.ndarray, path: np.ndarray) -> Summary:
+        """The facts of a whole path, which is measured from the ball's usual place."""
 
     def _place(self, row: int, specimen: Specimen, rng: np.random.Generator, **options: Any) -> None:
-        ahead, sideways = np.clip(rng.standard_normal(2), -2.5, 2.5)
+        ahead, sideways, aim = np.clip(rng.standard_normal(3), -2.5, 2.5)
         ball = at_rest(BALL_X + SCATTER_AHEAD * abs(ahead), SCATTER_SIDEWAYS * sideways, AIBO_BALL.radius)
-        self.world.reset(row, specimen, rng, ball=ball)
+        base, ball = turned(self.world.start_base, SCATTER_AIM * aim), turned(ball, SCATTER_AIM * aim)
+        self.world.reset(row, specimen, rng, base, ball)
         self._trail[row, 0], self._stalled[row], self._paid[row] = ball[:2], 0, 0
         self.sensors["due"][row] = KICK.dt
 
@@ -78,7 +80,7 @@ class AiboKick(RobotTask):
             row = rows[i]
             free = coast(world.ball[row], AIBO_BALL, world.scene.floor, self._lane)
             self._coasts[row] = free[1 : None if gone[i] else 1]
-            worth[i] = self._worth(row, self._path(row)[1])
+            worth[i] = self._worth(row, self._measure(*self._path(row)))
         rewards = worth - self._paid[rows] - STALL_PENALTY * stalled - FALL_PENALTY * fell
         self._paid[rows] = worth
         return rewards, ended

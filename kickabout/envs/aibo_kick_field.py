@@ -1,5 +1,6 @@
 """AiboKickField-v0: kick a ball across carpet, as far as possible or to a requested distance."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,13 @@ import numpy as np
 from kickabout.envs.aibo_kick import BALL_X, AiboKick, kick_scene
 from kickabout.envs.markings import distance_marks, line
 from kickabout.envs.task import Summary
-from kickabout.errors import within
+from kickabout.errors import one_of, within
 from kickabout.physics.ball import Lane
 from kickabout.physics.scene import Floor
 from kickabout.physics.specimen import Specimen
 from kickabout.physics.view import Camera
 
-CARPET_DECELERATION = 0.2  # m/s^2; fixed with the baseline kick
+CARPET_DECELERATION = 0.25  # m/s^2; fixed with the baseline kick
 PASS_DISTANCE, PASS_OFFSET = 2.0, 0.175  # m
 
 
@@ -23,7 +24,11 @@ class AiboKickField(AiboKick):
     camera = Camera(distance=0.75, yaw=38, pitch=-20, offset=(0.08, 0, 0.07), follows="both")
     reset_options = ("target_m",)
 
-    def __init__(self, rolling_deceleration: float = CARPET_DECELERATION, **common: Any) -> None:
+    def __init__(
+        self, rolling_deceleration: float = CARPET_DECELERATION, score: str = "distance", **common: Any
+    ) -> None:
+        one_of(score, ("distance", "pass"), "score")
+        self._passing = score == "pass"
         within(rolling_deceleration, 0.02, 2, "rolling_deceleration")
         gate = line(BALL_X + PASS_DISTANCE, 0, 0.05, 2 * PASS_OFFSET, (1.0, 0.85, 0.2, 1.0), layer=2)
         markings = (*distance_marks(BALL_X, 0.5, 15, 2.0), gate)
@@ -35,9 +40,14 @@ class AiboKickField(AiboKick):
         super()._place(row, specimen, rng)
         self.sensors["target"][row] = target
 
-    def _worth(self, row: int, path: np.ndarray) -> float:
-        distance, target = float(path[-1, 0]), float(self.sensors["target"][row, 0])
-        return target - abs(distance - target) if target else distance
+    def _worth(self, row: int, measured: Summary) -> float:
+        distance, target = measured["distance_m"], float(self.sensors["target"][row, 0])
+        if target:
+            return target - abs(distance - target)
+        if self._passing:  # distance counts less and less, and only while the ball runs straight
+            heading = math.atan2(measured["offset_m"], max(distance, 0.1))
+            return math.sqrt(PASS_DISTANCE * max(distance, 0)) / (1 + (heading * PASS_DISTANCE / PASS_OFFSET) ** 2 / 2)
+        return distance
 
     def _measure(self, times: np.ndarray, path: np.ndarray) -> Summary:
         beyond = path[path[:, 0] >= PASS_DISTANCE]

@@ -1,7 +1,7 @@
 """The env ids, and how a task is made from one. Importing this loads neither an engine nor a task."""
 
-import importlib
 import inspect
+import pkgutil
 from typing import TYPE_CHECKING, Any
 
 from kickabout.errors import one_of
@@ -12,23 +12,31 @@ if TYPE_CHECKING:
 TASKS = {
     "AiboKickRamp-v0": "kickabout.envs.aibo_kick_ramp:AiboKickRamp",
     "AiboKickField-v0": "kickabout.envs.aibo_kick_field:AiboKickField",
+    "AiboWalk-v0": "kickabout.envs.aibo_walk:AiboWalk",
     "NaoWalk-v0": "kickabout.envs.nao_walk:NaoWalk",
+    "NaoOmniWalk-v0": "kickabout.envs.nao_omniwalk:NaoOmniWalk",
+    "PenaltyKeeper2D-v0": "kickabout.envs.penalty_keeper_2d:PenaltyKeeper2D",
     "NaoGoalkeeper-v0": "kickabout.envs.nao_goalkeeper:NaoGoalkeeper",
+    "NaoReach-v0": "kickabout.envs.nao_reach:NaoReach",
 }
 COMMON_OPTIONS = ("engine", "specimen", "command_filter")
 
 
 def task_class(env_id: str) -> "type[Task]":
     one_of(env_id, TASKS, "env")
-    module, name = TASKS[env_id].split(":")
-    return getattr(importlib.import_module(module), name)
+    return pkgutil.resolve_name(TASKS[env_id])
+
+
+def has_robot(env_id: str) -> bool:
+    """Whether it takes the options that every simulated robot has."""
+    return "common" in inspect.signature(task_class(env_id)).parameters
 
 
 def make_task(env_id: str, size: int, **options: Any) -> "Task":
     make = task_class(env_id)
-    own = [name for name in inspect.signature(make).parameters if name not in ("common", "size")]
+    valid = [name for name in inspect.signature(make).parameters if name not in ("common", "size")]
     for name in options:
-        one_of(name, (*own, *COMMON_OPTIONS), f"{env_id} option")
+        one_of(name, (*valid, *COMMON_OPTIONS * has_robot(env_id)), f"{env_id} option")
     return make(size=size, **options)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from kickabout.envs.task import Task
 from kickabout.errors import InputError
 from kickabout.physics.scene import Scene
-from kickabout.physics.specimen import Specimen, draw_specimen
+from kickabout.physics.specimen import Specimen, draw_specimen, ideal_specimen
 from kickabout.physics.view import Camera, Figure, View
 from kickabout.physics.world import World
 from kickabout.robot import Layout, Sensors
@@ -51,6 +51,7 @@ class RobotTask(Task):
         self.sensors, self.observations = self.world.sensors, self.world.sensors.values
         self.targets = np.tile(self.world.start_targets, (size, 1))
         self._renderers: dict[str, Renderer] = {}
+        self.spectator: Callable[[], None] | None = None  # called before each control cycle
         self.configure(specimen, command_filter)
 
     def configure(self, specimen: SpecimenChoice, command_filter: FilterFactory | None) -> None:
@@ -62,10 +63,12 @@ class RobotTask(Task):
         elif specimen == "random":
             self._draw = lambda rng: draw_specimen(spec, int(rng.integers(FIRST_RANDOM_SPECIMEN, 1 << 62)))
         else:
-            if isinstance(specimen, int | np.integer) and specimen >= 0:
+            if specimen == "ideal":
+                specimen = ideal_specimen(spec)
+            elif isinstance(specimen, int | np.integer) and specimen >= 0:
                 specimen = draw_specimen(spec, int(specimen))
             if not isinstance(specimen, Specimen | None):
-                raise InputError(f'A specimen is None, "random" or a seed of 0 or more, not {specimen!r}.')
+                raise InputError(f'A specimen is None, "random", "ideal" or a seed of 0 or more, not {specimen!r}.')
             fixed = specimen or self.world.nominal
             self._draw = lambda rng: fixed
         self._filter = command_filter(self.world) if command_filter else None
@@ -89,6 +92,8 @@ class RobotTask(Task):
 
     def _drive(self, rows: np.ndarray, targets: np.ndarray) -> None:
         """One control cycle."""
+        if self.spectator:
+            self.spectator()
         self.targets[rows] = self._filter(rows, self.sensors, targets) if self._filter else targets
         self.world.step(rows, self.targets)
 

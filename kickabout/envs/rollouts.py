@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from kickabout.envs.catalogue import make_task
+from kickabout.envs.catalogue import has_robot, make_task
 from kickabout.envs.robot_task import FilterFactory, RobotTask, SpecimenChoice
 from kickabout.envs.task import Summary, Task
+from kickabout.errors import one_of
 from kickabout.skills.policy import Policy
 
 WIDTH = {"pybullet": 12, "mujoco": 128}  # wider batches are no quicker, and on PyBullet they cost memory
@@ -27,6 +28,11 @@ class Setting:
     command_filter: FilterFactory | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def width(self) -> int:
+        one_of(self.engine, WIDTH, "engine")
+        return WIDTH[self.engine]
+
     def task(self, size: int) -> Task:
         """A task that later calls in this process will reuse."""
         task = _cached_task(self.env, self.engine, size, tuple(sorted(self.options.items())))
@@ -37,7 +43,7 @@ class Setting:
 
 @lru_cache(maxsize=4)
 def _cached_task(env: str, engine: str, size: int, options: tuple[tuple[str, Any], ...]) -> Task:
-    return make_task(env, size, engine=engine, **dict(options))
+    return make_task(env, size, **dict(options), **({"engine": engine} if has_robot(env) else {}))
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,11 @@ class Workers:
 
     count: int = 1
     map: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map
+
+    def batches(self, episodes: int, width: int) -> list[np.ndarray]:
+        """Indices in even batches of at most `width`, the same number for each worker."""
+        rounds = math.ceil(episodes / self.count / width)
+        return np.array_split(np.arange(episodes), min(rounds * self.count, episodes))
 
 
 def play(
@@ -74,7 +85,7 @@ def play(
 
 def _play_batch(job: tuple[Setting, Policy, Sequence[int], Sequence[Mapping[str, Any]] | None]) -> list[Summary]:
     setting, policy, seeds, options = job
-    return play(setting.task(WIDTH.get(setting.engine, 1)), policy, seeds, options)
+    return play(setting.task(setting.width), policy, seeds, options)
 
 
 def roll_out(
@@ -86,11 +97,14 @@ def roll_out(
 ) -> Episodes:
     """One episode for each seed. A population has one member for each seed; `options` are for `reset`."""
     workers, seeds = workers or Workers(), np.asarray(seeds)
-    rounds = math.ceil(len(seeds) / workers.count / WIDTH.get(setting.engine, 1))
-    batches = np.array_split(np.arange(len(seeds)), min(rounds * workers.count, len(seeds)))
     jobs = [
-        (setting, policy.using(policy.skill.take(batch)), seeds[batch].tolist(), options and [options[i] for i in batch])
-        for batch in batches
+        (
+            setting,
+            policy.using(policy.skill.take(batch)),
+            seeds[batch].tolist(),
+            options and [options[i] for i in batch],
+        )
+        for batch in workers.batches(len(seeds), setting.width)
     ]
     summaries = [summary for batch in workers.map(_play_batch, jobs) for summary in batch]
     return {name: np.array([summary[name] for summary in summaries]) for name in summaries[0]}

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from kickabout.errors import InputError, one_of
-from kickabout.skills.interface import Interface
+from kickabout.skills.interface import Interface, Mirror
 
 Summary = dict[str, float | bool]
 
@@ -17,6 +17,7 @@ class Task(ABC):
     """`rows` are sorted int32 indices. Actions and results have one entry for each of them."""
 
     interface: Interface
+    mirror: Mirror | None = None
     seconds: float  # the time limit
     reset_options: ClassVar[tuple[str, ...]] = ()
     observations: np.ndarray  # float32, (size, interface.layout.size); overwritten by every step

@@ -33,7 +33,9 @@ class TaskVectorEnv(VectorEnv, EzPickle):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        seeds = seed if isinstance(seed, Sequence) else [seed if seed is None else seed + i for i in range(self.num_envs)]
+        seeds = (
+            seed if isinstance(seed, Sequence) else [seed if seed is None else seed + i for i in range(self.num_envs)]
+        )
         if len(seeds) != self.num_envs:
             raise InputError(f"{self.num_envs} envs need one seed or {self.num_envs}, not {len(seeds)}.")
         options = dict(options or {})

@@ -54,7 +54,7 @@ class BulletEngine(Engine):
         self._rows[row] = _Row(client, bodies, centre, bullet.invertTransform(*centre))
 
     def place(self, row: int) -> None:
-        sim, base, ball = self._rows[row], self.base[row], self.ball[row]
+        sim, base = self._rows[row], self.base[row]
         client, robot = sim.client, sim.bodies.robot
         self._motors[row] = 0
         # Contacts are cached for as long as two shapes stay close, so first pull everything apart.
@@ -70,8 +70,12 @@ class BulletEngine(Engine):
         velocity = _carried(tuple(base[VELOCITY]), tuple(base[SPIN]), origin, centre)
         bullet.resetBaseVelocity(robot, velocity, base[SPIN], client)
         if sim.bodies.ball is not None:
-            bullet.resetBasePositionAndOrientation(sim.bodies.ball, ball[POSITION], ball[QUATERNION], client)
-            bullet.resetBaseVelocity(sim.bodies.ball, ball[VELOCITY], ball[SPIN], client)
+            self.place_ball(row)
+
+    def place_ball(self, row: int) -> None:
+        sim, ball = self._rows[row], self.ball[row]
+        bullet.resetBasePositionAndOrientation(sim.bodies.ball, ball[POSITION], ball[QUATERNION], sim.client)
+        bullet.resetBaseVelocity(sim.bodies.ball, ball[VELOCITY], ball[SPIN], sim.client)
 
     def step(self, rows: np.ndarray) -> None:
         joints = self._model.joint_ids

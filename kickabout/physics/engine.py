@@ -48,6 +48,10 @@ class Engine(ABC):
         """Forget the past, and put a row where its `base`, `angles`, `speeds` and `ball` say."""
 
     @abstractmethod
+    def place_ball(self, row: int) -> None:
+        """Put a row's ball where its `ball` says."""
+
+    @abstractmethod
     def step(self, rows: np.ndarray) -> None:
         """Advance by one timestep."""
 

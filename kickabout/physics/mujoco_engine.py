@@ -65,7 +65,10 @@ class MujocoEngine(Engine):
         self.angles[row], self.speeds[row] = angles, speeds
         _write_free_body(self.base[row], self._base[0][row], self._base[1][row])
         if self.scene.ball:
-            _write_free_body(self.ball[row], self._ball[0][row], self._ball[1][row])
+            self.place_ball(row)
+
+    def place_ball(self, row: int) -> None:
+        _write_free_body(self.ball[row], self._ball[0][row], self._ball[1][row])
 
     def step(self, rows: np.ndarray) -> None:
         self._batch.step(None if len(rows) == len(self.base) else rows)

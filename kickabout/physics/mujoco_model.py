@@ -29,9 +29,7 @@ def _add_pads(spec: mujoco.MjSpec, scene: Scene) -> None:
     for i, pad in enumerate(scene.robot.pads):
         middle = np.mean([(other.x, other.y) for other in scene.robot.pads if other.link == pad.link], axis=0)
         centre = middle + 0.1 * np.sign((pad.x, pad.y) - middle)
-        spec.body(pad.link).add_site(
-            name=f"pad{i}", type=mujoco.mjtGeom.mjGEOM_BOX, size=[0.1] * 3, pos=[*centre, 0]
-        )
+        spec.body(pad.link).add_site(name=f"pad{i}", type=mujoco.mjtGeom.mjGEOM_BOX, size=[0.1] * 3, pos=[*centre, 0])
         spec.add_sensor(type=mujoco.mjtSensor.mjSENS_TOUCH, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=f"pad{i}")
 
 
@@ -88,10 +86,13 @@ def build_model(scene: Scene, skeleton: Skeleton) -> mujoco.MjModel:
         _add_geom(body, "ball", Shape("sphere", (ball.radius,), frame()))
         # MuJoCo has no restitution. A damper of (1 + e) / step turns the approach speed v into -e v in
         # one step, and lets go once the ball recedes. The weak spring only undoes the overlap.
-        bounce = {"solref": [-0.03 / step**2, -(1 + ball.restitution) / step], "solimp": HARD}
-        # Sliding pushes MuJoCo's surfaces apart, so a skidding ball would hop on a quicker grip.
-        pair("floor", "ball", scene.floor.grip * BALL_GRIP, solreffriction=[0, -0.1 / step], **bounce)
+        # Friction damps slip gently, because slip pushes MuJoCo's surfaces apart and would add to the bounce.
+        bounce = {
+            "solref": [-0.01 / step**2, -(1 + ball.restitution) / step],
+            "solreffriction": [0, -0.1 / step],
+            "solimp": HARD,
+        }
         grips = {geom: skeleton.grip(link) for link in skeleton.bodies for geom in geoms[link.name]}
-        for geom, grip in (grips | dict.fromkeys(obstacles, PLASTIC_GRIP)).items():
-            pair(geom, "ball", grip * BALL_GRIP, solreffriction=[0, -0.5 / step], **bounce)
+        for geom, grip in (grips | dict.fromkeys(obstacles, PLASTIC_GRIP) | {"floor": scene.floor.grip}).items():
+            pair(geom, "ball", grip * BALL_GRIP, **bounce)
     return spec.compile()

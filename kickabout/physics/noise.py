@@ -6,16 +6,26 @@ from kickabout.compiled import kernel
 
 
 @kernel
-def normal(streams: np.ndarray, row: int) -> float:
-    """Nearly standard normal: the sum of four 16-bit uniforms from one SplitMix64 draw."""
+def _bits(streams: np.ndarray, row: int) -> np.uint64:
+    """SplitMix64."""
     streams[row] += np.uint64(0x9E3779B97F4A7C15)
     bits = streams[row]
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    bits ^= bits >> np.uint64(31)
-    total = 0.0
+    return bits ^ (bits >> np.uint64(31))
+
+
+@kernel
+def uniform(streams: np.ndarray, row: int) -> float:
+    return float(_bits(streams, row) >> np.uint64(11)) / 2.0**53
+
+
+@kernel
+def normal(streams: np.ndarray, row: int) -> float:
+    """Nearly standard normal: the sum of four 16-bit uniforms."""
+    bits, total = _bits(streams, row), 0.0
     for shift in range(0, 64, 16):
-        total += (bits >> np.uint64(shift)) & np.uint64(0xFFFF)
+        total += float((bits >> np.uint64(shift)) & np.uint64(0xFFFF))
     return (total / 65535 - 2) * 3**0.5
 
 

@@ -11,10 +11,11 @@ from scipy.spatial.transform import Rotation
 
 from kickabout.assets.urdf import Colour, Shape, frame, read_urdf
 from kickabout.errors import InputError
-from kickabout.physics.bullet_client import Client, bullet, silenced
+from kickabout.physics.bullet_client import Client, bullet
 from kickabout.physics.meshes import mesh_of
 from kickabout.physics.scene import Scene
 from kickabout.physics.view import View
+from kickabout.quiet import silenced
 from kickabout.skills.kinematics import link_frames
 
 WIDTH, HEIGHT, FIELD_OF_VIEW = 480, 320, 36
@@ -45,7 +46,12 @@ class Renderer:
             if window:
                 bullet.configureDebugVisualizer(bullet.COV_ENABLE_GUI, 0, physicsClientId=self._client.id)
         tiles = [
-            Shape("box", (FLOOR_TILE, FLOOR_TILE, 0.02), frame((x * FLOOR_TILE, y * FLOOR_TILE, -0.011)), scene.floor.colour)
+            Shape(
+                "box",
+                (FLOOR_TILE, FLOOR_TILE, 0.02),
+                frame((x * FLOOR_TILE, y * FLOOR_TILE, -0.011)),
+                scene.floor.colour,
+            )
             for x, y in product(range(-3, 8), range(-3, 4))
         ]
         self._move(self._add([*tiles, *scene.obstacles, *scene.markings]), np.eye(4))

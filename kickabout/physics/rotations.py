@@ -1,4 +1,4 @@
-"""Quaternion (x, y, z, w) arithmetic for use inside kernels."""
+"""Quaternion (x, y, z, w) arithmetic."""
 
 import math
 
@@ -24,10 +24,13 @@ def unrotate(q: np.ndarray, x: float, y: float, z: float) -> tuple[float, float,
     return rotate((q[0], q[1], q[2], -q[3]), x, y, z)  # type: ignore[arg-type]
 
 
-@kernel
-def heading(q: np.ndarray) -> float:
-    x, y, _ = rotate(q, 1.0, 0.0, 0.0)
-    return math.atan2(y, x)
+def turned(state: np.ndarray, angle: float) -> np.ndarray:
+    """A resting body's state, turned about the vertical through the origin."""
+    cos, sin, (x, y, z, w) = math.cos(angle / 2), math.sin(angle / 2), state[3:7]
+    result = state.copy()
+    result[:3] = rotate(np.array([0, 0, sin, cos]), *state[:3])
+    result[3:7] = cos * x - sin * y, cos * y + sin * x, cos * z + sin * w, cos * w - sin * z
+    return result
 
 
 def uprightness(quaternions: np.ndarray) -> np.ndarray:

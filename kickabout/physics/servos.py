@@ -25,6 +25,7 @@ SERVO = np.dtype(
                 *("stall", "play", "friction", "offset"),  # Nm, rad either way, Nm, rad
                 *("heating", "start_temperature", "temperature"),  # degC/s per load^2, degC, degC
                 "load",  # torque as a share of stall
+                "stiffness",  # the most duty that it may use; 0 is limp
             )
         ),
     ]
@@ -66,6 +67,7 @@ def _drive(
             error = target - servo.offset - angles[row, j]
             error -= min(max(error, -servo.play), servo.play)
             most = CUT_DUTY if servo.temperature > CUT_OUT else 1 / (1 + COPPER * (servo.temperature - AMBIENT))
+            most = min(most, servo.stiffness)
             push = servo.stall * min(max(error / full_drive_error, -most), most)
             back_emf = damping[row, j] * speeds[row, j]
             servo.load = (push - back_emf) / servo.stall
@@ -107,7 +109,7 @@ class Servos:
         self._delay[row] = specimen.delay / self._timestep
 
     def reset(self, row: int, targets: np.ndarray) -> None:
-        self._queue[row], self._clock[row] = targets, 0
+        self._queue[row], self._clock[row], self.state["stiffness"][row] = targets, 0, 1
         self.state["temperature"][row], self.state["load"][row] = self.state["start_temperature"][row], 0
 
     def command(self, rows: np.ndarray, targets: np.ndarray) -> None:

@@ -1,6 +1,6 @@
 """One individual robot, drawn from a seed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,6 +43,12 @@ def nominal_specimen(spec: RobotSpec) -> Specimen:
         gyro_scale=np.ones(3),
         noise=1.0,
     )
+
+
+def ideal_specimen(spec: RobotSpec) -> Specimen:
+    """No delay, play, friction or noise: the simulator that the GSL paper began with. Torque limits stay."""
+    nominal = nominal_specimen(spec)
+    return replace(nominal, delay=0.0, backlash=0 * nominal.backlash, friction=0 * nominal.friction, noise=0.0)
 
 
 def draw_specimen(spec: RobotSpec, seed: int) -> Specimen:

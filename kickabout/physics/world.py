@@ -70,6 +70,10 @@ class World:
         self.sensing.reset(row, specimen, rng)
         self.sensing.read(np.array([row], np.int32))
 
+    def move_ball(self, row: int, ball: np.ndarray) -> None:
+        self.ball[row] = ball
+        self.engine.place_ball(row)
+
     def step(self, rows: np.ndarray, targets: np.ndarray) -> None:
         """Advance by one control period. `targets` is (size, joints), whichever rows are stepped."""
         engine, scene, ball = self.engine, self.scene, self.scene.ball
@@ -78,7 +82,9 @@ class World:
             self.servos.drive(rows)
             if ball:
                 deceleration = scene.floor.rolling_deceleration
-                resist_rolling(rows, self.ball, engine.ball_torque, ball.radius, ball.mass, deceleration, scene.timestep)
+                resist_rolling(
+                    rows, self.ball, engine.ball_torque, ball.radius, ball.mass, deceleration, scene.timestep
+                )
             engine.step(rows)
         engine.sense(rows)
         self.sensing.read(rows)

@@ -5,14 +5,17 @@ the torso through the support ankle, and the swing foot lands further out when t
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from kickabout.assets import load_robot
 from kickabout.compiled import kernel
-from kickabout.errors import InputError
+from kickabout.errors import InputError, one_of, within
+from kickabout.files import read_toml
 from kickabout.robot import Channel, Sensors
 from kickabout.skills.interface import make_interface
 from kickabout.skills.kinematics import ANKLE_HEIGHT, nao_leg
@@ -56,19 +59,26 @@ PARAMETERS = {
     "catch": Parameter(-0.1, 0.6, 0.04),  # step m per rad of pitch
     "level_swing": Parameter(0, 1.5, 0.15),  # share of the pitch that the swing leg makes up for
     "heading_gain": Parameter(0, 4, 0.3),  # 1/s
+    "forward_gain": Parameter(0.5, 2, 0.06),  # on a command, to make up for play and slip
+    "side_gain": Parameter(0.5, 2, 0.06),
 }
+ONLY_COMMANDED = ("forward_gain", "side_gain")
 (
     SPEED, ACCELERATION, STEP_PERIOD, EARLIEST, PATIENCE, OVERRUN, HIP_HEIGHT, LIFT, LIFT_PER_LENGTH, LIFT_SKEW,
     FEET_BACK, FEET_BACK_PER_SPEED, LEAN, STANCE, SWAY, TOE_LIFT, GYRO_MEMORY, PITCH_DAMPING, ROLL_DAMPING,
-    PITCH_STIFFNESS, CATCH, LEVEL_SWING, HEADING_GAIN,
+    PITCH_STIFFNESS, CATCH, LEVEL_SWING, HEADING_GAIN, FORWARD_GAIN, SIDE_GAIN,
 ) = range(len(PARAMETERS))  # fmt: skip
 
 # The engine's memory. FEET is left x, left y, right x, right y and HipYawPitch, with y outward.
-AGE, STEPS, SWING, STEP_TIME, VX, VY, TURN, ROLL_RATE, PITCH_RATE, HEADING, LEFTOVER_LIFT, SWING_LIFT, FEET = range(13)
+(
+    AGE, STEPS, SWING, STEP_TIME, VX, VY, TURN, ROLL_RATE, PITCH_RATE, HEADING, BALANCE, LEFTOVER_LIFT,
+    SWING_LIFT, FEET,
+) = range(14)  # fmt: skip
 FEET_AT_LIFT_OFF, MEMORY = FEET + 5, FEET + 10
 
 READY_HEIGHT, READY_BACK = 0.23, 0.01  # m, in the walk-ready pose
 CROUCH_TIME = 0.24  # s from walk-ready to the gait's own posture
+LANDING_MOMENT = 10.0  # N cm; above the noise, so that a bounce of the support foot is not a landing
 YAW_PER_YAW_PITCH = 1.43  # both feet together
 SIDE_ACCELERATION, TURN_ACCELERATION = 0.1, 0.6  # in a step, m/s and rad/s
 
@@ -147,7 +157,8 @@ def walk_cycle(
     phase = s[STEP_TIME] / period
     left = 8 * (pressure[0] + pressure[2]) + 3 * (pressure[1] + pressure[3])  # moments, N cm
     right = 8 * (pressure[5] + pressure[7]) + 3 * (pressure[4] + pressure[6])
-    landed = left > right if s[SWING] == 0 else right > left
+    s[BALANCE] += 0.6 * (left - right - s[BALANCE])
+    landed = s[BALANCE] * (1 - 2 * s[SWING]) > LANDING_MOMENT
     if s[STEPS] == 0:
         if stepping and crouch == 1:
             _begin_step(p, s, vx, vy, turn)
@@ -200,7 +211,7 @@ def _walk(
     for row in range(len(state)):
         p, command = parameters[row % len(parameters)], (0.0, 0.0, 0.0)
         if commands.shape[1]:
-            command = np.float64(commands[row, 0]), np.float64(commands[row, 1]), np.float64(commands[row, 2])
+            command = p[FORWARD_GAIN] * commands[row, 0], p[SIDE_GAIN] * commands[row, 1], 1.0 * commands[row, 2]
         else:
             command = p[SPEED], 0.0, 0.0
         walk_cycle(p, state[row], command, True, gyro[row], tilt[row], pressure[row], targets[row])
@@ -222,3 +233,13 @@ class Gait(Skill):
     def act(self, sensors: Sensors, state: np.ndarray) -> np.ndarray:
         commands = sensors.values[:, sensors.layout.slices.get("command", slice(0))]
         return _walk(self.parameters, state, commands, sensors["gyro"], sensors["tilt"], sensors["foot_pressure"])
+
+
+def read_gait(path: Path, changes: Mapping[str, float] | None = None) -> Gait:
+    """A TOML file with a value for each of `PARAMETERS`."""
+    values = read_toml(path) | dict(changes or {})
+    for name in values:
+        one_of(name, PARAMETERS, "gait parameter")
+    for name, (low, high, _) in PARAMETERS.items():
+        within(values.get(name), low, high, f"The gait parameter {name}")
+    return Gait(np.array([[values[name] for name in PARAMETERS]], float))

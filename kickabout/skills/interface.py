@@ -34,6 +34,15 @@ def _to_actions(targets: np.ndarray, scaling: np.ndarray) -> np.ndarray:
     return actions
 
 
+@dataclass(frozen=True, eq=False)
+class Mirror:
+    """Left for right: an observation becomes `observation[order] * signs`, and a move `moves[move]`."""
+
+    order: np.ndarray
+    signs: np.ndarray
+    moves: np.ndarray
+
+
 @dataclass(frozen=True)
 class Interface:
     """Actions are -1 at a joint's lower limit, 0 in the start pose and 1 at its upper limit."""

@@ -42,9 +42,7 @@ def _into_pelvis(x: float, y: float, z: float, lean: float, yaw_pitch: float) ->
 
 
 @kernel
-def nao_leg(
-    x: float, y: float, z: float, lean: float, yaw_pitch: float
-) -> tuple[float, float, float, float, float]:
+def nao_leg(x: float, y: float, z: float, lean: float, yaw_pitch: float) -> tuple[float, float, float, float, float]:
     """Left HipRoll, HipPitch, KneePitch, AnklePitch and AnkleRoll for a level sole.
 
     (x, y, z) is the ankle from the hip, in a level frame in which the torso pitches forward by `lean`.

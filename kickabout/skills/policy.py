@@ -1,7 +1,9 @@
 """A skill together with the interface that it was made for, and its file."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +19,7 @@ class Policy:
     env: str  # the id of the env that it is scored in by default
     interface: Interface
     skill: Skill
+    options: Mapping[str, Any] = field(default_factory=dict)  # of that env, where they shape the interface
 
     def predict(
         self,
@@ -48,5 +51,5 @@ class Policy:
             raise InputError(f"This policy was made for {self.env}, whose sensors or joints differ from {where}'s.")
 
     def save(self, path: str | Path) -> None:
-        meta = {"env": self.env, "skill": self.skill.kind, **self.interface.describe()}
+        meta = {"env": self.env, "options": dict(self.options), "skill": self.skill.kind, **self.interface.describe()}
         save_archive(path, "policy", meta, self.skill.arrays())

@@ -1,0 +1,5 @@
+import sys
+
+from kickabout.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,116 @@
+"""Finite-difference policy gradient, hill climbing, CMA-ES and a genetic algorithm."""
+
+import warnings
+
+import numpy as np
+
+from kickabout.agents.search import Optimiser, Space
+from kickabout.errors import one_of
+
+
+def tamed(scores: np.ndarray) -> np.ndarray:
+    """Scores with any freak pulled in to the runner-up, so that one bad reading cannot steer a step."""
+    if len(scores) < 4:
+        return scores
+    ordered = np.sort(scores)
+    spread = ordered[-2] - ordered[1]
+    return np.clip(scores, ordered[1] - spread, ordered[-2] + spread)
+
+
+class Perturbing(Optimiser):
+    """Tries the mean with each parameter a step down, unchanged or a step up, at random."""
+
+    def ask(self) -> np.ndarray:
+        self.signs = self.rng.integers(-1, 2, (self.population, len(self.mean)))
+        return self.mean + self.size * self.signs
+
+    def move(self, change: np.ndarray) -> None:
+        self.mean = np.clip(self.mean + change, self.low, self.high)
+
+
+class PolicyGradient(Perturbing):
+    """Kohl and Stone's rule, as Hausknecht used it for kicks."""
+
+    STRIDE = 0.5  # of a parameter's perturbation, as a root mean square
+
+    def tell(self, scores: np.ndarray) -> None:
+        groups = self.signs == np.array([-1, 0, 1])[:, None, None]
+        counts = groups.sum(axis=1)
+        down, same, up = (groups * tamed(scores)[:, None]).sum(axis=1) / np.maximum(counts, 1)
+        stay = (counts[[0, 2]] == 0).any(axis=0) | ((counts[1] > 0) & (same > np.maximum(up, down)))
+        direction = np.where(stay, 0, up - down)
+        if length := np.sqrt(np.mean(direction**2)):
+            self.move(self.STRIDE * self.size * direction / length)
+
+
+class HillClimb(Perturbing):
+    """Moves to the best candidate. The incumbent is tried afresh each time, so no old score can block it."""
+
+    def ask(self) -> np.ndarray:
+        super().ask()
+        self.signs[0] = 0
+        return self.mean + self.size * self.signs
+
+    def tell(self, scores: np.ndarray) -> None:
+        self.move(self.size * self.signs[np.argmax(scores)])
+
+
+class Cma(Optimiser):
+    """pycma, fed from our own generator. It never stops early: flat scores only widen the search."""
+
+    def __init__(self, space: Space, population: int, size: float, rng: np.random.Generator) -> None:
+        super().__init__(space, population, size, rng)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about plotting
+            import cma
+        options = {"popsize": population, "randn": lambda *shape: rng.standard_normal(shape), "seed": np.nan}
+        # pycma needs two dimensions, so a lone parameter gets an idle partner.
+        self._strategy = cma.CMAEvolutionStrategy(np.zeros(max(len(self.mean), 2)), size, options | {"verbose": -9})
+
+    def ask(self) -> np.ndarray:
+        self._asked = self._strategy.ask()
+        return np.array(self._asked)[:, : len(self.mean)]
+
+    def tell(self, scores: np.ndarray) -> None:
+        # Candidates are clipped to the bounds; a slight charge for the excess keeps the mean near them.
+        steps = np.array(self._asked)[:, : len(self.mean)]
+        excess = ((steps - np.clip(steps, self.low, self.high)) ** 2).mean(axis=1) / self._strategy.sigma**2
+        self._strategy.tell(self._asked, list(0.2 * (np.std(tamed(scores)) or 1) * excess - scores))
+        self.mean = np.clip(self._strategy.mean[: len(self.mean)], self.low, self.high)
+
+
+class Genetic(Optimiser):
+    """Tournaments, blending crossover and shrinking mutation. Parents are tried again, so luck does not last."""
+
+    ELITE, MUTATED, COOLING = 0.2, 0.4, 0.97  # shares: kept as they are, of genes mutated, of the size kept
+
+    def __init__(self, space: Space, population: int, size: float, rng: np.random.Generator) -> None:
+        super().__init__(space, population, size, rng)
+        self._members = size * rng.standard_normal((population, len(self.mean)))
+        self._members[0] = 0
+
+    def ask(self) -> np.ndarray:
+        self._members = np.clip(self._members, self.low, self.high)
+        return self._members
+
+    def tell(self, scores: np.ndarray) -> None:
+        ranked, rng = self._members[np.argsort(-scores, kind="stable")], self.rng
+        elite = ranked[: max(round(self.ELITE * self.population), 2)]
+        shape = self.population - len(elite), len(self.mean)
+        mothers, fathers = ranked[rng.integers(self.population, size=(3, 2, shape[0])).min(axis=0)]
+        children = mothers + rng.uniform(-0.25, 1.25, shape) * (fathers - mothers)
+        children += self.size * rng.standard_normal(shape) * (rng.random(shape) < self.MUTATED)
+        self._members, self.mean, self.size = np.vstack([elite, children]), elite.mean(axis=0), self.COOLING * self.size
+
+
+OPTIMISERS: dict[str, type[Optimiser]] = {
+    "cma": Cma,
+    "policy-gradient": PolicyGradient,
+    "hill-climb": HillClimb,
+    "genetic": Genetic,
+}
+
+
+def make_optimiser(name: str, space: Space, population: int, size: float, rng: np.random.Generator) -> Optimiser:
+    one_of(name, OPTIMISERS, "agent")
+    return OPTIMISERS[name](space, population, size, rng)

@@ -1,0 +1,102 @@
+"""Skills as vectors of parameters for the optimisers."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from kickabout.agents.search import Space
+from kickabout.errors import InputError, one_of
+from kickabout.skills.gait import PARAMETERS, Gait
+from kickabout.skills.keyframes import KICK, LONGEST_KICK, Keyframes
+from kickabout.skills.skill import Skill
+from kickabout.skills.variable_kick import RUNGS, VariableKick
+
+FRAME = 0.008  # s; Tekkotsu's
+ANGLE_STEP, TIME_STEP = 0.15, 0.03  # rad, s
+RETURN_TIME = 0.32  # s back to the grab pose, so that no kick leaves a joint straining
+USUAL_POSES, MOST_POSES = 6, 50
+KICK_FORMS = ("symmetric", "full", "timings")
+
+
+@dataclass(frozen=True)
+class Parameterisation:
+    space: Space
+    skill: Callable[[np.ndarray], Skill]  # (n, parameters) to a population
+
+
+def _joint_groups(form: str) -> np.ndarray:
+    """(parameters of a pose, joints): which joints each parameter moves."""
+    joints = KICK.joints
+    if form == "symmetric":  # both sides together, and no pan
+        names = [j for j in joints if not j.startswith("R") and not j.endswith("pan")]
+        return np.array([[j == name or (j[0] == "R" and j[1:] == name[1:]) for j in joints] for name in names], float)
+    return np.eye(len(joints))[: len(joints) if form == "full" else 0]
+
+
+def kick_parameters(start: Keyframes, form: str = "symmetric") -> Parameterisation:
+    """For each pose, changes to its angles and then its duration. Six poses give 114, 66 or 6 numbers."""
+    one_of(form, KICK_FORMS, "kick parameterisation")
+    grab, poses, durations = np.array(KICK.start), start.poses[0, 1:], np.diff(start.times[0])
+    if len(poses) > USUAL_POSES and np.allclose(poses[-1], grab, atol=1e-3):  # a return that was added here
+        poses, durations = poses[:-1], durations[:-1]
+    if len(poses) > MOST_POSES or durations.sum() > LONGEST_KICK - RETURN_TIME:
+        raise InputError(
+            f"A kick has at most {MOST_POSES} poses in {LONGEST_KICK - RETURN_TIME} s, "
+            f"not {len(poses)} in {durations.sum():.2f} s."
+        )
+    groups, ones = _joint_groups(form), np.ones(len(poses))
+    room_down, room_up = (
+        ((limit - poses)[:, None, :] * groups).sum(axis=2) / groups.sum(axis=1)
+        for limit in (np.array(KICK.lower), np.array(KICK.upper))
+    )
+    space = Space(
+        np.c_[0 * room_up, durations].ravel(),
+        np.c_[0 * room_up + ANGLE_STEP, TIME_STEP * ones].ravel(),
+        np.c_[room_down, FRAME * ones].ravel(),
+        np.c_[room_up, durations + 0.5].ravel(),
+    )
+
+    def skill(values: np.ndarray) -> Keyframes:
+        count, values = len(values), values.reshape(len(values), len(poses), -1)
+        moved = np.clip(poses + values[..., :-1] @ groups, KICK.lower, KICK.upper)
+        ends = np.broadcast_to(grab, (count, 1, len(grab)))
+        milliseconds = np.rint(1000 * np.c_[np.zeros(count), values[..., -1], np.full(count, RETURN_TIME)])
+        return Keyframes(milliseconds.cumsum(axis=1) / 1000, np.concatenate([ends, moved, ends], axis=1))
+
+    return Parameterisation(space, skill)
+
+
+def variable_kick_parameters(start: Skill, form: str, reach: tuple[float, float]) -> Parameterisation:
+    """The shortest kick and the longest, with a ladder between. A plain start is slowed for the shortest."""
+    if isinstance(start, VariableKick):
+        shortest, longest = (start.motions(np.array([end])) for end in start.reach)
+    else:
+        assert isinstance(start, Keyframes)
+        shortest, longest = Keyframes(1.5 * start.times, start.poses), start
+    short, long = kick_parameters(shortest, form), kick_parameters(longest, form)
+    space = Space(*map(np.concatenate, zip(astuple(short.space), astuple(long.space), strict=True)))
+    distances = np.linspace(*np.sqrt(reach), RUNGS) ** 2  # distance grows as the square of the speed
+
+    def skill(values: np.ndarray) -> VariableKick:
+        # Changes to the longest kick carry over to the shortest, so that the two stay one family.
+        own, shared = np.split(values, 2, axis=1)
+        ends = (
+            short.skill(np.clip(own + shared - long.space.start, short.space.low, short.space.high)),
+            long.skill(shared),
+        )
+        times, poses = (
+            np.linspace(*(end.arrays()[name] for end in ends), RUNGS, axis=1) for name in ("times", "poses")
+        )
+        return VariableKick(np.tile(distances, (len(values), 1)), times, poses)
+
+    return Parameterisation(space, skill)
+
+
+def gait_parameters(start: Gait, weights: Mapping[str, float] | None = None) -> Parameterisation:
+    """`weights` scale how far the search moves each parameter; 0 freezes it."""
+    weights = weights or {}
+    for name in weights:
+        one_of(name, PARAMETERS, "gait parameter")
+    low, high, step = np.array(list(PARAMETERS.values())).T
+    return Parameterisation(Space(start.parameters[0], step * [weights.get(n, 1) for n in PARAMETERS], low, high), Gait)

@@ -1,0 +1,92 @@
+"""The ask/tell interface, and the one loop that drives every optimiser."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from kickabout.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Optimisers work in steps from the start, so that angles, times and gains weigh the same."""
+
+    start: np.ndarray
+    step: np.ndarray  # 0 freezes a parameter
+    low: np.ndarray
+    high: np.ndarray
+
+    def __post_init__(self) -> None:
+        if not self.free.any():
+            raise InputError("Every parameter is frozen, so there is nothing to optimise.")
+
+    @property
+    def free(self) -> np.ndarray:
+        return (self.step > 0) & (self.high > self.low)
+
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """In steps, widened where the start itself lies outside them."""
+        low, high = ((limit - self.start)[self.free] / self.step[self.free] for limit in (self.low, self.high))
+        return np.minimum(low, 0), np.maximum(high, 0)
+
+    def values(self, steps: np.ndarray) -> np.ndarray:
+        """(n, free parameters) to (n, parameters)."""
+        values = np.tile(self.start, (len(steps), 1))
+        values[:, self.free] += np.clip(steps, *self.bounds()) * self.step[self.free]
+        return values
+
+
+class Optimiser(ABC):
+    """Maximises. `mean` is what it recommends: never one lucky trial."""
+
+    def __init__(self, space: Space, population: int, size: float, rng: np.random.Generator) -> None:
+        self.low, self.high = space.bounds()
+        self.population, self.size, self.rng = population, size, rng
+        self.mean = np.zeros(len(self.low))
+
+    @abstractmethod
+    def ask(self) -> np.ndarray:
+        """(population, free parameters), in steps."""
+
+    @abstractmethod
+    def tell(self, scores: np.ndarray) -> None:
+        """Finite scores for what was last asked."""
+
+
+@dataclass(frozen=True, eq=False)
+class Generation:
+    episodes: int  # so far
+    scores: np.ndarray  # of each candidate
+    best: np.ndarray  # the recommended parameters
+
+
+def search(
+    space: Space,
+    optimiser: Optimiser,
+    evaluate: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    budget: int,
+    trials: int,
+    rng: np.random.Generator,
+) -> Iterator[Generation]:
+    """Runs whole generations within `budget` episodes. `evaluate(parameters, seeds)` scores one episode each.
+
+    The candidates of a generation meet the same seeds, so that luck cancels when they are compared.
+    """
+    cost = optimiser.population * trials
+    if budget < cost:
+        raise InputError(f"A budget of {budget} episodes is less than one generation of {cost}.")
+    for episodes in range(cost, budget + 1, cost):
+        candidates = space.values(optimiser.ask())
+        seeds = np.tile(training_seeds(rng, trials), len(candidates))
+        scores = evaluate(candidates.repeat(trials, axis=0), seeds).reshape(-1, trials).mean(axis=1)
+        known = np.isfinite(scores)
+        scores = np.where(known, scores, scores[known].min() - 1 if known.any() else 0)  # a crash ranks last
+        optimiser.tell(scores)
+        yield Generation(episodes, scores, space.values(optimiser.mean[None])[0])
+
+
+def training_seeds(rng: np.random.Generator, count: int) -> np.ndarray:
+    """Far above the seeds on which policies are scored."""
+    return rng.integers(1 << 40, 1 << 52, count)

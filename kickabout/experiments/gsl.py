@@ -1,0 +1,122 @@
+"""`kickabout gsl`."""
+
+import numpy as np
+
+from kickabout.agents.parameterisations import gait_parameters
+from kickabout.envs.rollouts import Episodes, Setting
+from kickabout.errors import InputError
+from kickabout.experiments.options import Gsl
+from kickabout.experiments.report import Section, Table
+from kickabout.experiments.robot_trials import recorded_trials
+from kickabout.experiments.robots import check_robot, open_robot, standin_seed
+from kickabout.experiments.runs import Record, Run
+from kickabout.experiments.scoring import OTHER_ENGINE, half_width, recorded
+from kickabout.experiments.searching import plot_scores
+from kickabout.experiments.train_walk import starting_gait
+from kickabout.experiments.videos import Clip, videos
+from kickabout.experiments.workers import local_workers, progress
+from kickabout.sim2real.grounding import Grounder
+from kickabout.sim2real.gsl import SEARCH_TRIALS, SHORT_WALK, Bench, Candidate, Plan, learn, walk
+from kickabout.skills.gait import PARAMETERS, WALK
+from kickabout.skills.library import load_policy
+from kickabout.skills.policy import Policy
+
+ENV = "NaoWalk-v0"
+
+
+def check(options: Gsl) -> None:
+    check_robot(options.robot, WALK)
+    if options.model and options.method not in ("blend", "gat", "stochastic-gat"):
+        raise InputError(f"The method {options.method} takes no choice of joint model; blend and the GATs do.")
+
+
+def execute(options: Gsl, run: Run) -> Record:
+    check(options)
+    gait = starting_gait(run, options.start)
+    gait_parameters(gait, options.weights)  # refuses bad weights before the robot moves
+    start = Candidate(gait.parameters[0], 0)
+    walk(start.parameters).save(run.writable("start.npz"))
+    rng, workers = np.random.default_rng(options.seed), local_workers(options.workers)
+    base = Setting(ENV, options.engine, "ideal" if options.servos == "ideal" else None, options={"seconds": SHORT_WALK})
+    grounder = Grounder(options.method, base, rng, workers, options.model)
+    plan, episodes = Plan(options.rounds, options.generations, options.population, options.weights), 0
+    with (
+        open_robot(options.robot, ENV, WALK, OTHER_ENGINE[options.engine], options.yes) as (robot, referee),
+        progress(
+            "Grounding and optimising", plan.rounds * plan.generations * plan.population * SEARCH_TRIALS
+        ) as advance,
+    ):
+        bench = Bench(recorded_trials(run, robot, referee), options.budget)
+
+        def simulate(phase: str, setting: Setting, policy: Policy, seeds: np.ndarray) -> Episodes:
+            nonlocal episodes
+            advance(episodes := episodes + len(seeds) * (phase == "train"))
+            return recorded(run, phase, setting, policy, seeds, workers)
+
+        for best in learn(start, bench, grounder, simulate, plan, rng):
+            walk(best.parameters).save(run.writable("checkpoint.npz"))
+        final = bench.confirm(start)
+    walk(final.parameters).save(run.writable("policy.npz"))
+    if grounder.model:
+        grounder.model.save(run.writable("joint_model.npz"))
+    gaps = [abs(each.predicted - each.speed) for each in bench.tried if each.predicted is not None]
+    return {
+        "evidence": "robot" if standin_seed(options.robot) is None else "sim-to-sim",
+        "baseline_speed_mps": start.speed,
+        "speed_mps": final.speed,
+        "speed_mps_ci": half_width(np.array(final.speeds)),
+        "predicted_speed_mps": final.predicted,
+        "gap_mps": float(np.mean(gaps)) if gaps else None,
+        "robot_trials": bench.trials,
+        "robot_falls": bench.falls,
+        "robot_minutes": bench.seconds / 60,
+        "episodes": episodes,
+        "candidates": [
+            {
+                "round": c.round,
+                "predicted_mps": c.predicted,
+                "speed_mps": c.speed,
+                "walks": len(c.speeds),
+                "fell": c.fell,
+            }
+            for c in bench.tried
+        ],
+    }
+
+
+def sections(options: Gsl, run: Run, result: Record) -> list[Section]:
+    other, (before, after) = (
+        OTHER_ENGINE[options.engine],
+        (load_policy(run.file(f)) for f in ("start.npz", "policy.npz")),
+    )
+    seed = standin_seed(options.robot)
+    robot_text = (
+        f"The robot is {options.robot}" if seed is None else f"Sim-to-sim: the robot is specimen {seed} on {other}"
+    )
+    section = Section(
+        "The Nao's walk, by grounded simulation learning",
+        f"{robot_text}, and the simulator is {options.engine}, "
+        f"grounded by {options.method}. Over a timed 238 cm from standing, the walk went from "
+        f"{100 * result['baseline_speed_mps']:.1f} to {100 * result['speed_mps']:.1f} cm/s. That took "
+        f"{result['robot_trials']} robot trials and {result['robot_minutes']:.1f} robot minutes. Falls: {result['robot_falls']}.",
+    )
+    if candidates := result["candidates"]:
+        section.tables.append(
+            Table("Gaits tried on the robot", list(candidates[0]), [list(c.values()) for c in candidates])
+        )
+        plot_scores(section, run, f"simulated m in {SHORT_WALK:g} s")
+    trials = run.records("robot")
+    with section.plot("Every trial on the robot; a fall shows as 0", "Robot trial", "Speed (cm/s)") as axes:
+        for purpose in ("baseline", "explore", "candidate", "confirm"):
+            own = [(i, 100 * trial["value"]) for i, trial in enumerate(trials, 1) if trial["purpose"] == purpose]
+            axes.plot(*np.reshape(own, (-1, 2)).T, "o", markersize=4, label=purpose)
+        axes.set_ylim(bottom=-1)
+    change = (after.skill.arrays()["parameters"] - before.skill.arrays()["parameters"])[0]
+    with section.plot("What changed", "Search steps from the start", "", (5.2, 4)) as axes:
+        axes.barh(list(PARAMETERS), change / [parameter.step for parameter in PARAMETERS.values()])
+        axes.invert_yaxis()
+    where = "in simulation" if seed is None else "on the stand-in"
+    robot = Setting(ENV, other, seed, options={"seconds": 5.0})
+    clips = {name: Clip(f"{name.title()}, {where}", robot, p, 0) for name, p in (("before", before), ("after", after))}
+    section.media += videos(run, clips)
+    return [section]

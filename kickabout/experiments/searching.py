@@ -1,0 +1,113 @@
+"""What the recipes that optimise a skill's parameters have in common."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from kickabout.agents.optimisers import make_optimiser
+from kickabout.agents.parameterisations import Parameterisation
+from kickabout.agents.search import search
+from kickabout.envs.rollouts import Setting
+from kickabout.errors import InputError
+from kickabout.experiments.options import Search, TrainKick, TrainWalk
+from kickabout.experiments.report import Section
+from kickabout.experiments.runs import Record, Run
+from kickabout.experiments.scoring import before_and_after, make_setting, measures_table, recorded, typical_seed
+from kickabout.experiments.videos import Clip, videos
+from kickabout.experiments.workers import local_workers, progress
+from kickabout.skills.library import load_policy
+from kickabout.skills.policy import Policy
+
+
+class Tuning(NamedTuple):
+    population: int
+    trials: int
+    step: float
+
+
+def starting_policy(run: Run, source: str) -> Policy:
+    """A run keeps its own copy, so that it can resume even if the source has changed."""
+    kept = run.file("start.npz")
+    return load_policy(kept if kept.exists() else source)
+
+
+def optimise(
+    options: Search,
+    run: Run,
+    setting: Setting,
+    start: Policy,
+    parameters: Parameterisation,
+    tuning: Tuning,
+    perform: Callable[[Policy, np.ndarray], np.ndarray] | None = None,
+) -> tuple[Policy, int]:
+    """The policy that the optimiser recommends, and the episodes spent.
+
+    `perform(population, seeds)` scores one episode each, where that is not a plain rollout.
+    """
+    rng, workers = np.random.default_rng(options.seed), local_workers(options.workers)
+    population, trials = options.population or tuning.population, options.trials or tuning.trials
+    if options.budget < population * trials:
+        raise InputError(f"The budget of {options.budget} is less than one iteration's {population * trials} episodes.")
+    optimiser = make_optimiser(options.agent, parameters.space, population, options.step or tuning.step, rng)
+    start.save(run.writable("start.npz"))
+
+    def evaluate(values: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+        policies = start.using(parameters.skill(values))
+        return (
+            perform(policies, seeds) if perform else recorded(run, "train", setting, policies, seeds, workers)["score"]
+        )
+
+    with progress(f"Training by {options.agent}", options.budget) as advance:
+        for generation in search(parameters.space, optimiser, evaluate, options.budget, trials, rng):
+            policy = Policy(setting.env, start.interface, parameters.skill(generation.best[None]))
+            policy.save(run.writable("checkpoint.npz"))
+            advance(generation.episodes)
+    policy.save(run.writable("policy.npz"))
+    return policy, generation.episodes
+
+
+def optimise_and_score(
+    options: TrainKick | TrainWalk, run: Run, start: Policy, parameters: Parameterisation, tuning: Tuning
+) -> Record:
+    setting = make_setting(options.env, options, options.specimen, start)
+    policy, episodes = optimise(options, run, setting, start, parameters, tuning)
+    scores = before_and_after(run, setting, start, policy, options.test_episodes, local_workers(options.workers))
+    return {"episodes": episodes, "parameters": int(parameters.space.free.sum()), **scores}
+
+
+def running_mean(values: np.ndarray, width: int) -> np.ndarray:
+    totals, ends = np.r_[0, np.cumsum(values)], np.arange(1, len(values) + 1)
+    return (totals[ends] - totals[np.maximum(ends - width, 0)]) / np.minimum(ends, width)
+
+
+def plot_scores(section: Section, run: Run, unit: str, baseline: float | None = None) -> None:
+    scores = np.array([record["score"] for record in run.records("train")])
+    with section.plot("Every training episode, and a running mean", "Episode", f"Score ({unit})") as axes:
+        axes.plot(scores, ".", markersize=2, alpha=0.3)
+        axes.plot(running_mean(scores, max(len(scores) // 12, 1)), label="running mean")
+        if baseline is not None:
+            axes.axhline(baseline, color="grey", linestyle="--", label="before")
+
+
+def search_section(options: TrainKick | TrainWalk, run: Run, result: Record, title: str) -> Section:
+    section = Section(
+        title,
+        f"{options.agent} tuned {result['parameters']} parameters in {result['episodes']} episodes of {options.env} "
+        f"on {options.engine}. On {options.test_episodes} fresh episodes the score went from "
+        f"{result['baseline_score']:.2f} to {result['score']:.2f} m, and on the other engine from "
+        f"{result['other_engine_baseline_score']:.2f} to {result['other_engine_score']:.2f} m.",
+        [measures_table(result["measures"])],
+    )
+    plot_scores(section, run, "m", result["baseline_score"])
+    with section.plot("Fresh episodes, before and after", "Score (m)", "Episodes") as axes:
+        axes.hist([[r["score"] for r in run.records(p)] for p in ("before", "after")], 16, label=["before", "after"])
+    setting = make_setting(options.env, options, options.specimen)
+    clips = {
+        name: Clip(
+            f"{name.title()}: the median episode", setting, load_policy(run.file(file)), typical_seed(run.records(name))
+        )
+        for name, file in (("before", "start.npz"), ("after", "policy.npz"))
+    }
+    section.media += videos(run, clips)
+    return section

@@ -1,0 +1,162 @@
+"""`kickabout train goalkeeper`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from kickabout.agents.stages import Stage, widening_shots
+from kickabout.envs.catalogue import has_robot
+from kickabout.envs.rollouts import Setting
+from kickabout.errors import InputError, one_of
+from kickabout.experiments.options import TrainGoalkeeper
+from kickabout.experiments.report import Section, Table
+from kickabout.experiments.runs import Record, Run
+from kickabout.experiments.scoring import (
+    before_and_after,
+    columns,
+    fresh_seeds,
+    make_setting,
+    measures,
+    measures_table,
+    recorded,
+)
+from kickabout.experiments.searching import running_mean, starting_policy
+from kickabout.experiments.videos import Clip, videos
+from kickabout.experiments.workers import local_workers, progress
+from kickabout.files import read_toml
+from kickabout.skills.library import load_policy
+from kickabout.skills.policy import Policy
+from kickabout.skills.simple import RandomMoves, RepeatedMoves
+from kickabout.skills.skill import GreedyMove
+
+BUDGETS = {"NaoGoalkeeper-v0": 3700, "PenaltyKeeper2D-v0": 800}
+MOTIONLESS = {"NaoGoalkeeper-v0": [0], "PenaltyKeeper2D-v0": [0, 3]}  # the 2-D keeper can only shuffle
+ENVS = 8  # stepped together
+
+
+def _stages(options: TrainGoalkeeper, setting: Setting) -> tuple[Stage, ...]:
+    """The last stage is the env as the options give it."""
+    if options.curriculum == "none":
+        return (Stage(),)
+    if options.curriculum == "widening":
+        return widening_shots(setting.options.get("stage", 3))
+    if not Path(options.curriculum).is_file():
+        one_of(options.curriculum, ("widening", "none"), "curriculum")
+    try:
+        stages = TypeAdapter(tuple[Stage, ...]).validate_python(read_toml(options.curriculum).get("stage"))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(
+            f"{options.curriculum} needs [[stage]] tables; at {problem['loc']}: {problem['msg']}."
+        ) from None
+    for stage in stages:
+        replace(setting, options={**setting.options, **stage.options}).task(1)
+    return stages
+
+
+def execute(options: TrainGoalkeeper, run: Run) -> Record:
+    start = starting_policy(run, options.start) if options.start else None
+    setting = make_setting(options.env, options, options.specimen, start)
+    stages, task, budget = _stages(options, setting), setting.task(1), options.budget or BUDGETS[options.env]
+    if start and not isinstance(start.skill, GreedyMove):
+        raise InputError(f"{options.start} is not a trained keeper, so there are no weights to start from.")
+    if budget < 2 * ENVS * len(stages):
+        raise InputError(f"{len(stages)} stages need a budget of at least {2 * ENVS * len(stages)} episodes.")
+    shaping = {name: value for name, value in setting.options.items() if name == "observation"}
+    motionless = Policy(options.env, task.interface, RepeatedMoves(np.array([MOTIONLESS[options.env]], float)), shaping)
+    before = start or motionless
+    before.save(run.writable("start.npz"))
+
+    from kickabout.agents.curriculum import train_curriculum  # torch takes seconds to import
+    from kickabout.envs.sb3 import TaskVecEnv
+
+    def make_env(changes: Mapping[str, Any]) -> TaskVecEnv:
+        robot = {"engine": setting.engine, "specimen": setting.specimen} if has_robot(options.env) else {}
+        return TaskVecEnv(options.env, ENVS, **{**robot, **setting.options, **changes})
+
+    outcomes, finished = [], 0
+    with progress("Training by DQN", budget) as advance:
+
+        def record(episode: Record) -> None:
+            nonlocal finished
+            run.trials("train", 1, lambda: [episode])
+            advance(finished := finished + 1)
+
+        weights = start.skill.network if start and isinstance(start.skill, GreedyMove) else None
+        for outcome in train_curriculum(make_env, stages, budget, options.seed, record, task.mirror, weights):
+            policy = motionless.using(GreedyMove(outcome.network))
+            policy.save(run.writable("checkpoint.npz"))
+            outcomes.append(outcome)
+    policy.save(run.writable("policy.npz"))
+
+    workers, count = local_workers(options.workers), options.test_episodes
+    result = before_and_after(run, setting, before, policy, count, workers, "is_success")
+    random = motionless.using(RandomMoves(np.arange(len(task.interface.moves), dtype=float)[None]))
+    result["measures"]["random"] = measures(
+        recorded(run, "random", setting, random, fresh_seeds(options.seed, count), workers)
+    )
+    shots = columns(run.records("after"))
+    for side, sign in (("left", 1), ("right", -1)):
+        saves = shots["is_success"][sign * shots["shot_angle_deg"] > 0]
+        result[f"{side}_score"] = float(saves.mean()) if len(saves) else None
+    result["stages"] = [
+        {
+            "options": dict(stage.options),
+            "episodes": outcome.episodes,
+            "passed": outcome.passed_at is not None,
+            "passed_at": outcome.passed_at,
+        }
+        for stage, outcome in zip(stages, outcomes, strict=True)
+    ]
+    return {"episodes": sum(outcome.episodes for outcome in outcomes), **result}
+
+
+def sections(options: TrainGoalkeeper, run: Run, result: Record) -> list[Section]:
+    first = "The keeper that it began from" if options.start else "A motionless keeper"
+    stages = [
+        [
+            i,
+            str(stage["options"]),
+            stage["episodes"],
+            f"after {stage['passed_at']}" if stage["passed"] else "no: its budget ran out",
+        ]
+        for i, stage in enumerate(result["stages"])
+    ]
+    section = Section(
+        "The goalkeeper",
+        f"A DQN trained for {result['episodes']} episodes of {options.env}, and saves {result['score']:.1%} of "
+        f"{options.test_episodes} fresh shots. {first} saves {result['baseline_score']:.1%}.",
+        [
+            measures_table(result["measures"]),
+            Table("The curriculum", ["Stage", "Options", "Episodes", "Passed"], stages),
+        ],
+    )
+    training, shots = columns(run.records("train")), columns(run.records("after"))
+    with section.plot("Saves while training and exploring; lines mark new stages", "Episode", "Share saved") as axes:
+        axes.plot(running_mean(training["is_success"], 50), label="last 50 shots")
+        axes.plot(training["epsilon"], label="exploration")
+        for change in np.flatnonzero(np.diff(training["stage"])):
+            axes.axvline(change, color="grey", linestyle=":")
+    for name, label in (
+        ("shot_angle_deg", "Shot angle (degrees; left is positive)"),
+        ("shot_speed_mps", "Shot speed (m/s)"),
+    ):
+        if name in shots:
+            saved = shots["is_success"]
+            with section.plot("Fresh shots", label, "Shots") as axes:
+                axes.hist(
+                    [shots[name][saved], shots[name][~saved]], 12, stacked=True, rwidth=0.9, label=["saved", "goal"]
+                )
+    setting, policy = make_setting(options.env, options, options.specimen), load_policy(run.file("policy.npz"))
+    saves, goals = (shots["seed"][shots["is_success"] == outcome].tolist() for outcome in (True, False))
+    shot = (saves or goals)[0]
+    clips = {"before": Clip(f"Before: {first.lower()}", setting, load_policy(run.file("start.npz")), shot)}
+    clips["after"] = Clip("After: the same shot", setting, policy, shot)
+    if saves and goals:
+        clips["goal"] = Clip("After: a shot that still scores", setting, policy, goals[0])
+    section.media += videos(run, clips)
+    return [section]

@@ -1,0 +1,68 @@
+"""One trial of a policy on a robot, as a learner is allowed to see it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from kickabout.envs.rollouts import Setting, play
+from kickabout.robot import Robot, Sensors
+from kickabout.sim2real.logs import JointLog, Run
+from kickabout.skills.interface import Interface
+from kickabout.skills.policy import Policy
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    readings: np.ndarray  # (frames, observation size); each is sensed before the same frame's targets are sent
+    targets: np.ndarray  # (frames, joints)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    value: float  # by stopwatch (m/s) or tape measure (m)
+    fell: bool
+    seconds: float
+    recording: Recording
+
+
+class Referee(Protocol):
+    """Whoever sets the robot up and holds the stopwatch: a person, or a stand-in's own bookkeeping."""
+
+    def prepare(self, number: int) -> None: ...
+
+    def is_over(self) -> bool: ...
+
+    def measure(self) -> tuple[float, bool]:
+        """The value, and whether the robot fell."""
+
+
+def run_trial(robot: Robot, referee: Referee, policy: Policy, number: int, seconds: float = np.inf) -> Trial:
+    """The policy runs through the same `predict` as in simulation."""
+    referee.prepare(number)
+    sensors, state = robot.begin(), None
+    readings, commands = list[np.ndarray](), []
+    while len(readings) * policy.interface.dt < seconds and not referee.is_over():
+        actions, state = policy.predict(sensors.values, state)
+        targets = policy.interface.to_targets(actions.astype(float))
+        readings.append(sensors.values[0].copy())
+        commands.append(targets[0])
+        sensors = robot.step(targets)
+    value, fell = referee.measure()
+    return Trial(value, fell, len(readings) * policy.interface.dt, Recording(np.array(readings), np.array(commands)))
+
+
+def record_simulation(setting: Setting, policy: Policy, seeds: Sequence[int]) -> list[Recording]:
+    """What the same policy's sensors and targets look like in a simulator."""
+    task = setting.task(setting.width)
+    frames: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+    play(task, policy, seeds, watch=lambda rows, actions: frames.append((rows, task.observations[rows], actions)))
+    rows, readings, actions = map(np.concatenate, zip(*frames, strict=True))
+    targets = policy.interface.to_targets(actions.astype(float))
+    return [Recording(readings[rows == row], targets[rows == row]) for row in range(len(seeds))]
+
+
+def joint_log(interface: Interface, recordings: Sequence[Recording]) -> JointLog:
+    runs = (Run(each.targets, Sensors(interface.layout, each.readings)["angles"]) for each in recordings)
+    return JointLog(interface.joints, interface.dt, tuple(runs))

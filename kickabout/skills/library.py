@@ -1,0 +1,71 @@
+"""Finds and loads policies: shipped ones by name, policy files, and Tekkotsu motions."""
+
+import pkgutil
+from pathlib import Path
+
+import numpy as np
+
+from kickabout.assets import ASSETS
+from kickabout.errors import InputError, one_of
+from kickabout.files import load_archive
+from kickabout.robot import Sensors
+from kickabout.skills.gait import WALK, read_gait
+from kickabout.skills.interface import Interface
+from kickabout.skills.keyframes import KICK
+from kickabout.skills.policy import Policy
+from kickabout.skills.skill import Skill
+from kickabout.skills.tekkotsu import read_motion
+
+# A policy file names its kind of skill. Only the classes listed here can be loaded.
+SKILLS = {
+    "gait": "gait:Gait",
+    "keyframes": "keyframes:Keyframes",
+    "variable-kick": "variable_kick:VariableKick",
+    "q-network": "skill:GreedyMove",
+    "scripted-keeper": "keeper:ScriptedKeeper",
+    "repeated-moves": "simple:RepeatedMoves",
+    "random-moves": "simple:RandomMoves",
+    "trot": "trot:Trot",
+    "adaptive-trot": "adaptive_trot:AdaptiveTrot",
+    "jacobian-reach": "reach:JacobianReach",
+    "learned-reach": "learned_reach:LearnedReach",
+}
+
+
+def shipped_policies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((ASSETS / "policies").iterdir(), key=lambda path: path.stem)}
+
+
+def load_policy(source: str | Path) -> Policy:
+    """A shipped name, a `policy.npz`, a run folder, a gait's `.toml`, or a Tekkotsu `.mot` or `.pos`."""
+    shipped = shipped_policies()
+    path = shipped.get(source, Path(source)) if isinstance(source, str) else Path(source)
+    if path.is_dir():
+        path /= "policy.npz"
+    if not path.is_file():
+        if path.suffix or len(path.parts) > 1:
+            raise InputError(f"There is no policy file {path}.")
+        one_of(source, shipped, "policy")
+    if path.suffix.lower() in (".mot", ".pos"):
+        return Policy("AiboKickRamp-v0", KICK, read_motion(path))
+    if path.suffix.lower() == ".toml":
+        return Policy("NaoWalk-v0", WALK, read_gait(path))
+    return _read_policy(path)
+
+
+def _read_policy(path: Path) -> Policy:
+    meta, arrays = load_archive(path, "policy")
+    one_of(meta.get("skill"), SKILLS, f"skill in {path}:")
+    if not all(array.dtype.kind in "fiu" and array.size and np.isfinite(array).all() for array in arrays.values()):
+        raise InputError(f"{path} holds values that are not finite numbers.")
+    kind: type[Skill] = pkgutil.resolve_name(f"kickabout.skills.{SKILLS[meta['skill']]}")
+    try:
+        interface, skill = Interface.from_description(meta), kind.from_arrays(arrays)
+        # Kernels check no bounds, so try the skill once and see that its output fits.
+        idle = Sensors(interface.layout, np.zeros((1, interface.layout.size), np.float32))
+        output = skill.act(idle, np.zeros((1, skill.memory)))
+        if output.shape != ((1,) if interface.moves else (1, len(interface.joints))):
+            raise ValueError(f"its output has shape {output.shape}")
+        return Policy(meta["env"], interface, skill, dict(meta["options"]))
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is not a whole policy ({error}).") from error

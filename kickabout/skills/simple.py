@@ -1,0 +1,60 @@
+"""Skills that learn nothing: yardsticks for discrete tasks, and noise for exploring."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kickabout.robot import Sensors
+from kickabout.skills.skill import Skill
+
+
+def _scrambled(sensors: Sensors, count: int) -> np.ndarray:
+    """(batch, count) numbers in [0, 1) that follow from the readings' noise, so that an episode repeats."""
+    bits = (
+        sensors.values.view(np.uint32).sum(axis=1, dtype=np.uint64)[:, None] + np.arange(count, dtype=np.uint64) * 7919
+    )
+    for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
+        bits = (bits ^ (bits >> 29)) * np.uint64(multiplier)
+    return (bits >> 11) / 2.0**53
+
+
+@dataclass(frozen=True, eq=False)
+class RepeatedMoves(Skill):
+    kind = "repeated-moves"
+    memory = 1
+    moves: np.ndarray  # (1, length)
+
+    def act(self, sensors: Sensors, state: np.ndarray) -> np.ndarray:
+        state += 1
+        return self.moves[0, (state[:, 0].astype(int) - 1) % self.moves.shape[1]].astype(int)
+
+
+@dataclass(frozen=True, eq=False)
+class RandomMoves(RepeatedMoves):
+    kind = "random-moves"
+
+    def act(self, sensors: Sensors, state: np.ndarray) -> np.ndarray:
+        state += 1
+        drawn = _scrambled(sensors, 1)[:, 0] + 0.618034 * state[:, 0]  # binned readings repeat
+        return self.moves[0, (drawn % 1 * self.moves.shape[1]).astype(int)].astype(int)
+
+
+@dataclass(frozen=True, eq=False)
+class Dithered(Skill):
+    """Adds noise to another skill's targets. Smooth commands alone do not reveal a joint's dynamics."""
+
+    kind = "dithered"
+    skill: Skill
+    amplitude: float  # rad either way
+
+    @property
+    def memory(self) -> int:  # type: ignore[override]
+        return self.skill.memory
+
+    def act(self, sensors: Sensors, state: np.ndarray) -> np.ndarray:
+        targets = self.skill.act(sensors, state)
+        return targets + self.amplitude * (2 * _scrambled(sensors, targets.shape[1]) - 1)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return type(self)(self.skill.take(rows), self.amplitude)
