@@ -42,28 +42,24 @@ class BulletEngine(Engine):
         self._motors = np.zeros((size, FIELDS, len(skeleton.joints)))
         self._model = BulletModel(scene, skeleton)
         self._clients = [Client() for _ in range(size)]
+        self._builds: dict[int, tuple[str, float]] = {}  # each row's URDF and floor grip
         self._rows: dict[int, _Row] = {}
         self._pads: dict[int, list[tuple[int, float, float]]] = {}  # link to its pads' index, x and y
         for i, pad in enumerate(scene.robot.pads):
             self._pads.setdefault(skeleton.index[pad.link] - 1, []).append((i, pad.x, pad.y))
 
     def embody(self, row: int, specimen: Specimen) -> None:
-        client = self._clients[row].id
-        bodies = self._model.build(client, self.skeleton.inertials(specimen), specimen.floor_grip)
-        centre = bullet.getDynamicsInfo(bodies.robot, -1, client)[3:5]
-        self._rows[row] = _Row(client, bodies, centre, bullet.invertTransform(*centre))
+        self._builds[row] = self._model.urdf(self.skeleton.inertials(specimen)), specimen.floor_grip
 
     def place(self, row: int) -> None:
-        sim, base = self._rows[row], self.base[row]
-        client, robot = sim.client, sim.bodies.robot
+        # Only a rebuilt world forgets its contact order; neither moving bodies nor restoreState does.
+        client, base = self._clients[row].id, self.base[row]
+        bodies = self._model.build(client, *self._builds[row])
+        robot, at_centre = bodies.robot, bullet.getDynamicsInfo(bodies.robot, -1, client)[3:5]
+        sim = self._rows[row] = _Row(client, bodies, at_centre, bullet.invertTransform(*at_centre))
         self._motors[row] = 0
-        # Contacts are cached for as long as two shapes stay close, so first pull everything apart.
-        bullet.resetBasePositionAndOrientation(robot, (0, 0, 100), NO_TURN, client)
-        if sim.bodies.ball is not None:
-            bullet.resetBasePositionAndOrientation(sim.bodies.ball, (0, 0, 200), NO_TURN, client)
         for joint, angle, speed in zip(self._model.joint_ids, self.angles[row], self.speeds[row], strict=True):
             bullet.resetJointState(robot, joint, angle, speed, client)
-        bullet.performCollisionDetection(client)
         origin = tuple(base[POSITION]), tuple(base[QUATERNION])
         centre = bullet.multiplyTransforms(*origin, *sim.centre)
         bullet.resetBasePositionAndOrientation(robot, *centre, client)

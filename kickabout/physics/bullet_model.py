@@ -66,7 +66,7 @@ class BulletModel:
         # PyBullet numbers links depth first, with the base at -1; a joint has its child's number.
         self.joint_ids = [i - 1 for i, body in enumerate(skeleton.bodies) if body.joint]
 
-    def build(self, client: int, inertials: Inertials, floor_grip: float) -> Bodies:
+    def build(self, client: int, urdf: str, floor_grip: float) -> Bodies:
         bullet.resetSimulation(physicsClientId=client)
         bullet.setGravity(*self.scene.floor.gravity, physicsClientId=client)
         bullet.setPhysicsEngineParameter(
@@ -80,7 +80,7 @@ class BulletModel:
         floor = self._add_solid(client, FLOOR, self.scene.floor.grip * floor_grip)
         for obstacle in self.scene.obstacles:
             self._add_solid(client, obstacle, PLASTIC_GRIP)
-        return Bodies(self._add_robot(client, inertials, floor), floor, self._add_ball(client))
+        return Bodies(self._add_robot(client, urdf, floor), floor, self._add_ball(client))
 
     @staticmethod
     def _add_solid(client: int, shape: Shape, grip: float, mass: float = 0) -> int:
@@ -117,21 +117,24 @@ class BulletModel:
         )
         return body
 
-    def _add_robot(self, client: int, inertials: Inertials, floor: int) -> int:
-        skeleton = self.skeleton
+    def urdf(self, inertials: Inertials) -> str:
         links = "".join(
             f'<link name="{body.name}"><inertial>{_origin(inertials.centre[i], inertials.axes[i])}'
             f'<mass value="{inertials.mass[i]}"/>'
             '<inertia ixx="{}" iyy="{}" izz="{}" ixy="0" ixz="0" iyz="0"/>'.format(*inertials.moments[i])
             + f"</inertial>{self._collisions[i]}</link>"
-            for i, body in enumerate(skeleton.bodies)
+            for i, body in enumerate(self.skeleton.bodies)
         )
+        text = f'<robot name="robot">{links}{self._joints}</robot>'
+        return text.replace("><", ">\n<")  # PyBullet's reader breaks long lines anywhere
+
+    def _add_robot(self, client: int, urdf: str, floor: int) -> int:
+        skeleton = self.skeleton
         flags = bullet.URDF_USE_INERTIA_FROM_FILE | bullet.URDF_USE_SELF_COLLISION
         flags |= bullet.URDF_USE_IMPLICIT_CYLINDER | bullet.URDF_IGNORE_VISUAL_SHAPES
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "robot.urdf")
-            text = f'<robot name="robot">{links}{self._joints}</robot>'
-            path.write_text(text.replace("><", ">\n<"), "utf-8")  # its reader breaks long lines anywhere
+            path.write_text(urdf, "utf-8")
             robot = bullet.loadURDF(str(path), flags=flags, physicsClientId=client)
         bullet.changeDynamics(robot, -1, linearDamping=0, angularDamping=0, physicsClientId=client)
         solid = {body.name: i - 1 for i, body in enumerate(skeleton.bodies) if body.collisions}

@@ -52,8 +52,7 @@ class Skeleton:
         self._body_index = np.array([self.index[self.body_of[link.name]] for link in self._links])
         self.joints: tuple[Joint, ...] = tuple(body.joint for body in self.bodies if body.joint)
         self.on_floor = {self.body_of[link] for link in scene.floor_links or self.body_of}
-        pairs = ((self.body_of[a], self.body_of[b]) for a, b in spec.self_collisions)
-        self.self_collisions = [(a, b) for a, b in pairs if a != b]
+        self.self_collisions = [pair for pair in spec.self_collisions if set(pair) <= bodies.keys()]
 
     def grip(self, body: Link) -> float:
         return RUBBER_GRIP if body.name in self._rubber else PLASTIC_GRIP
