@@ -58,9 +58,10 @@ def save_archive(path: str | Path, content: str, meta: Mapping[str, Any], arrays
 def load_archive(path: str | Path, content: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Read what `save_archive` wrote: the description and the arrays."""
     try:
-        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_ARCHIVE_BYTES:
+        with zipfile.ZipFile(path) as packed:
+            if sum(entry.file_size for entry in packed.infolist()) > MAX_ARCHIVE_BYTES:
                 raise InputError(f"{path} unpacks to more than the limit of {MAX_ARCHIVE_BYTES >> 30} GiB.")
+        with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
         meta = json.loads(str(arrays.pop("meta")))
         found = meta.pop("content")

@@ -76,18 +76,14 @@ def variable_kick_parameters(start: Skill, form: str, reach: tuple[float, float]
         shortest, longest = Keyframes(1.5 * start.times, start.poses), start
     short, long = kick_parameters(shortest, form), kick_parameters(longest, form)
     space = Space(*map(np.concatenate, zip(astuple(short.space), astuple(long.space), strict=True)))
-    distances = np.linspace(*np.sqrt(reach), RUNGS) ** 2  # distance grows as the square of the speed
+    distances = np.linspace(reach[0] ** 0.5, reach[1] ** 0.5, RUNGS) ** 2  # distance grows as the square of the speed
 
     def skill(values: np.ndarray) -> VariableKick:
         # Changes to the longest kick carry over to the shortest, so that the two stay one family.
         own, shared = np.split(values, 2, axis=1)
-        ends = (
-            short.skill(np.clip(own + shared - long.space.start, short.space.low, short.space.high)),
-            long.skill(shared),
-        )
-        times, poses = (
-            np.linspace(*(end.arrays()[name] for end in ends), RUNGS, axis=1) for name in ("times", "poses")
-        )
+        first = short.skill(np.clip(own + shared - long.space.start, short.space.low, short.space.high)).arrays()
+        last = long.skill(shared).arrays()
+        times, poses = (np.linspace(first[name], last[name], RUNGS, axis=1) for name in ("times", "poses"))
         return VariableKick(np.tile(distances, (len(values), 1)), times, poses)
 
     return Parameterisation(space, skill)

@@ -5,16 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from kickabout.envs.aibo_kick import BALL_X, AiboKick, kick_scene
+from kickabout.envs.aibo_kick import BALL_X, CARPET, AiboKick, kick_scene
 from kickabout.envs.markings import distance_marks, line
 from kickabout.envs.task import Summary
 from kickabout.errors import one_of, within
-from kickabout.physics.ball import Lane
 from kickabout.physics.scene import Floor
 from kickabout.physics.specimen import Specimen
 from kickabout.physics.view import Camera
 
-CARPET_DECELERATION = 0.25  # m/s^2; fixed with the baseline kick
 PASS_DISTANCE, PASS_OFFSET = 2.0, 0.175  # m
 
 
@@ -25,14 +23,14 @@ class AiboKickField(AiboKick):
     reset_options = ("target_m",)
 
     def __init__(
-        self, rolling_deceleration: float = CARPET_DECELERATION, score: str = "distance", **common: Any
+        self, rolling_deceleration: float = CARPET.rolling_deceleration, score: str = "distance", **common: Any
     ) -> None:
         one_of(score, ("distance", "pass"), "score")
         self._passing = score == "pass"
         within(rolling_deceleration, 0.02, 2, "rolling_deceleration")
         gate = line(BALL_X + PASS_DISTANCE, 0, 0.05, 2 * PASS_OFFSET, (1.0, 0.85, 0.2, 1.0), layer=2)
         markings = (*distance_marks(BALL_X, 0.5, 15, 2.0), gate)
-        super().__init__(kick_scene(Floor(0.9, rolling_deceleration), (), markings), Lane(), **common)
+        super().__init__(kick_scene(Floor(CARPET.grip, rolling_deceleration), (), markings), **common)
 
     def _place(self, row: int, specimen: Specimen, rng: np.random.Generator, **options: Any) -> None:
         target = options.get("target_m", 0.0)

@@ -1,7 +1,7 @@
 """A task as a Stable-Baselines3 VecEnv. Unlike Gymnasium's, it resets on the step that ends an episode."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
@@ -15,7 +15,7 @@ class TaskVecEnv(VecEnv):
     def __init__(self, env_id: str, num_envs: int, render_mode: str | None = None, **options: Any) -> None:
         self.task, self.render_mode = make_task(env_id, num_envs, **options), render_mode
         super().__init__(num_envs, *self.task.spaces())
-        self.metadata["render_fps"] = round(1 / self.task.interface.dt)
+        self.metadata = cast(Any, self.metadata) | {"render_fps": round(1 / self.task.interface.dt)}
         self._rows = np.arange(num_envs, dtype=np.int32)
         self._rngs = [np.random.default_rng() for _ in range(num_envs)]
         self._returns = np.zeros(num_envs)

@@ -61,7 +61,8 @@ def requests_section(run: Run, result: Record, how: str) -> Section:
     section = Section(
         "A kick to a requested distance",
         f"{how}, it reaches {result['reach_m'][0]:.2f} to {result['reach_m'][1]:.2f} m. On fresh requests of "
-        f"{REQUESTS[0]} to {REQUESTS[1]} m it misses by {100 * result['miss_m']:.1f} ± {100 * result['miss_m_ci']:.1f} cm.",
+        f"{REQUESTS[0]} to {REQUESTS[1]} m it misses by "
+        f"{100 * result['miss_m']:.1f} ± {100 * result['miss_m_ci']:.1f} cm.",
     )
     distances = columns(run.records("after"))["distance_m"]
     with section.plot("Fresh requests", "Requested (m)", "Kicked (m)") as axes:

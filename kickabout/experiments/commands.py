@@ -80,7 +80,7 @@ def validated(command: str, given: Mapping[str, Any]) -> o.Options:
         return kind(**{name: plain(value) for name, value in given.items()})
     except ValidationError as error:
         first = error.errors()[0]
-        name = first["loc"][0]
+        name = str(first["loc"][0])
         if first["type"] == "missing":
             raise InputError(f"{command} needs the option {name}.") from None
         reasons = (each["msg"].removeprefix("Input should be ") for each in error.errors() if each["loc"][0] == name)

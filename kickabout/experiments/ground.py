@@ -54,8 +54,9 @@ def sections(options: Ground, run: Run, result: Record) -> list[Section]:
     }
     section = Section(
         "The joint model",
-        f"Fitted to {result['fitting_frames']} frames at {result['rate_hz']:.4g} Hz, with {result['bad_reads']} bad reads "
-        f"and {result['filled_frames']} dropped frames mended, and scored on {result['test_frames']} others. "
+        f"Fitted to {result['fitting_frames']} frames at {result['rate_hz']:.4g} Hz, with "
+        f"{result['bad_reads']} bad reads and {result['filled_frames']} dropped frames mended, "
+        f"and scored on {result['test_frames']} others. "
         f"One step ahead, RAE is {result['rae']:.1%} and RRSE {result['rrse']:.1%}.",
         [
             Table(

@@ -98,7 +98,8 @@ def sections(options: Gsl, run: Run, result: Record) -> list[Section]:
         f"{robot_text}, and the simulator is {options.engine}, "
         f"grounded by {options.method}. Over a timed 238 cm from standing, the walk went from "
         f"{100 * result['baseline_speed_mps']:.1f} to {100 * result['speed_mps']:.1f} cm/s. That took "
-        f"{result['robot_trials']} robot trials and {result['robot_minutes']:.1f} robot minutes. Falls: {result['robot_falls']}.",
+        f"{result['robot_trials']} robot trials and {result['robot_minutes']:.1f} robot minutes. "
+        f"Falls: {result['robot_falls']}.",
     )
     if candidates := result["candidates"]:
         section.tables.append(

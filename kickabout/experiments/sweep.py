@@ -43,13 +43,13 @@ def _cells(options: Sweep) -> tuple[str, list[tuple[Record, Record]]]:
     one_of(command, HEADLINES, "command to sweep")
     if not isinstance(fixed, dict) or not isinstance(grid, dict):
         raise InputError(f"In {options.file}, [options] and [grid] must be tables.")
-    axes = {}  # a name, or a table's name and a key in it, to values
+    axes: dict[tuple[str, ...], Any] = {}  # a name, or a table's name and a key in it, to values
     for name, values in grid.items():
         axes |= {(name, key): each for key, each in values.items()} if isinstance(values, dict) else {(name,): values}
     for axis, values in axes.items():
         if not isinstance(values, list) or not values:
             raise InputError(f"In {options.file}, {'.'.join(axis)} under [grid] must be a list of values.")
-    if (size := math.prod(map(len, axes.values()))) > MOST_CELLS:
+    if (size := math.prod([len(values) for values in axes.values()])) > MOST_CELLS:
         raise InputError(f"{options.file} has {size} cells, over the limit of {MOST_CELLS}.")
     cells = []
     with chdir(Path(options.file).parent):  # its paths are relative to itself

@@ -139,7 +139,7 @@ def sections(options: TrainGoalkeeper, run: Run, result: Record) -> list[Section
     with section.plot("Saves while training and exploring; lines mark new stages", "Episode", "Share saved") as axes:
         axes.plot(running_mean(training["is_success"], 50), label="last 50 shots")
         axes.plot(training["epsilon"], label="exploration")
-        for change in np.flatnonzero(np.diff(training["stage"])):
+        for change in np.flatnonzero(np.diff(training["stage"])).tolist():
             axes.axvline(change, color="grey", linestyle=":")
     for name, label in (
         ("shot_angle_deg", "Shot angle (degrees; left is positive)"),

@@ -36,7 +36,7 @@ class Parameter(NamedTuple):
 
 
 PARAMETERS = {
-    "speed": Parameter(0, 0.7, 0.04),  # m/s; the command when none is given
+    "speed": Parameter(0, 0.9, 0.04),  # m/s; the command when none is given
     "acceleration": Parameter(0.01, 0.2, 0.01),  # m/s gained in a step
     "period": Parameter(0.14, 0.45, 0.015),  # s for one step
     "earliest": Parameter(0.4, 1.2, 0.06),  # periods before a shift of weight may end the step

@@ -90,7 +90,7 @@ class KeeperMoves:
         block = [(time, _mirrored(pose) | pose) for time, pose in spec["block"]]
         motions = block, spec["dive"], [(time, _mirrored(pose)) for time, pose in spec["dive"]]
         self._times = np.array([[0, *(time for time, _ in motion)] for motion in motions])
-        poses = [[self._start, *(self._pose(pose) for _, pose in motion)] for motion in motions]
+        poses = np.array([[self._pose({}), *(self._pose(pose) for _, pose in motion)] for motion in motions])
         self._poses = np.clip(poses, KEEPER.lower, KEEPER.upper)
         self.state, self._targets = np.zeros((size, MEMORY)), np.zeros((size, len(JOINTS)))
 

@@ -27,7 +27,7 @@ KICK = make_interface(
 @kernel
 def interpolate(times: np.ndarray, poses: np.ndarray, time: float, out: np.ndarray) -> None:
     """Straight lines between poses; the last one holds."""
-    after = min(max(np.searchsorted(times, time, side="right"), 1), len(times) - 1)
+    after = min(max(int(np.searchsorted(times, time, side="right")), 1), len(times) - 1)
     share = min((time - times[after - 1]) / (times[after] - times[after - 1]), 1.0)
     for j in range(len(out)):
         out[j] = poses[after - 1, j] + share * (poses[after, j] - poses[after - 1, j])

@@ -1,0 +1,41 @@
+"""What the benchmarks share: runs in a scratch folder, several at a time, and Markdown tables."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import kickabout
+from kickabout.experiments.workers import local_workers
+from kickabout.skills.policy import Policy
+
+
+def run(command: str, **options: Any) -> tuple[dict[str, Any], Policy]:
+    """One single-process run, with its CPU time, and the policy that it ends with."""
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.process_time()
+        result = kickabout.run(command, out=Path(folder, "run"), workers=1, videos=False, **options)
+        return result | {"cpu_s": time.process_time() - began}, kickabout.load_policy(Path(folder, "run"))
+
+
+def each(job: Callable[[Any], Any], items: Iterable[Any], workers: int) -> list[Any]:
+    return list(local_workers(workers).map(job, items))
+
+
+def spread(values: Iterable[float], scale: float = 1, digits: int = 1) -> str:
+    """The median, then the least and the most."""
+    low, middle, high = (f"{scale * v:.{digits}f}" for v in np.percentile(list(values), [0, 50, 100]))
+    return f"{middle} ({low} to {high})"
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*names: Sequence[str] | str) -> None:
+    print()
+    row(*names)
+    row(*["---"] * len(names))
