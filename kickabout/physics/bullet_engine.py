@@ -44,12 +44,15 @@ class BulletEngine(Engine):
         self._clients = [Client() for _ in range(size)]
         self._builds: dict[int, tuple[str, float]] = {}  # each row's URDF and floor grip
         self._rows: dict[int, _Row] = {}
+        self._limb_links = [body - 1 for body in skeleton.limbs]
+        self._limb_places = np.zeros_like(self.limb_forces)
         self._pads: dict[int, list[tuple[int, float, float]]] = {}  # link to its pads' index, x and y
         for i, pad in enumerate(scene.robot.pads):
             self._pads.setdefault(skeleton.index[pad.link] - 1, []).append((i, pad.x, pad.y))
 
     def embody(self, row: int, specimen: Specimen) -> None:
-        self._builds[row] = self._model.urdf(self.skeleton.inertials(specimen)), specimen.floor_grip
+        grip = 1 / self.scene.floor.grip if self.scene.patchy else specimen.floor_grip  # limbs carry a patch's
+        self._builds[row] = self._model.urdf(self.skeleton.inertials(specimen)), grip
 
     def place(self, row: int) -> None:
         # Only a rebuilt world forgets its contact order; neither moving bodies nor restoreState does.
@@ -89,6 +92,8 @@ class BulletEngine(Engine):
             )
             if ball is not None:
                 bullet.applyExternalTorque(ball, -1, self.ball_torque[row].tolist(), bullet.WORLD_FRAME, client)
+            if self._limb_links:
+                self._push_limbs(row)
             bullet.stepSimulation(client)
             states = zip(*bullet.getJointStates(robot, joints, client), strict=True)
             self.angles[row], self.speeds[row], _, motors[TORQUE] = states
@@ -96,6 +101,28 @@ class BulletEngine(Engine):
                 position, turn = bullet.getBasePositionAndOrientation(ball, client)
                 velocity, spin = bullet.getBaseVelocity(ball, client)
                 self.ball[row] = position + turn + velocity + spin
+
+    def _push_limbs(self, row: int) -> None:
+        sim = self._rows[row]
+        states = bullet.getLinkStates(sim.bodies.robot, self._limb_links, False, True, sim.client)
+        self._limb_places[row] = places = [state[0] for state in states]
+        for link, force, place in zip(self._limb_links, self.limb_forces[row].tolist(), places, strict=True):
+            if any(force):
+                bullet.applyExternalForce(sim.bodies.robot, link, force, place, bullet.WORLD_FRAME, sim.client)
+
+    def limb_places(self, rows: np.ndarray) -> np.ndarray:
+        return self._limb_places
+
+    def set_contact(self, row: int, limb: int, friction: float, stiffness: float, damping: float) -> None:
+        sim = self._rows[row]
+        bullet.changeDynamics(
+            sim.bodies.robot,
+            self._limb_links[limb],
+            lateralFriction=friction,
+            contactStiffness=stiffness,
+            contactDamping=damping,
+            physicsClientId=sim.client,
+        )
 
     def sense(self, rows: np.ndarray) -> None:
         for row in rows.tolist():

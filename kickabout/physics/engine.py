@@ -38,6 +38,7 @@ class Engine(ABC):
         # Inputs. A joint's torque is drive - damping * speed; the engine treats the damping implicitly.
         self.drive, self.damping, self.stall = np.zeros((3, size, len(skeleton.joints)))
         self.ball_torque = np.zeros((size, 3))
+        self.limb_forces = np.zeros((size, len(skeleton.limbs), 3))  # at the centres of `Skeleton.limbs`
 
     @abstractmethod
     def embody(self, row: int, specimen: Specimen) -> None:
@@ -58,6 +59,14 @@ class Engine(ABC):
     @abstractmethod
     def sense(self, rows: np.ndarray) -> None:
         """Refresh `base` and `pads`."""
+
+    @abstractmethod
+    def limb_places(self, rows: np.ndarray) -> np.ndarray:
+        """(size, limbs, 3) centres of mass as the last timestep began, current for these rows."""
+
+    @abstractmethod
+    def set_contact(self, row: int, limb: int, friction: float, stiffness: float, damping: float) -> None:
+        """How a limb meets the floor from now on, in N/m and N s/m."""
 
     @abstractmethod
     def body_frames(self, row: int) -> tuple[np.ndarray, np.ndarray]:

@@ -44,6 +44,12 @@ class MujocoEngine(Engine):
         self._touch = batch.bind("sensordata")
         floor = self._model.geom("floor").id
         self._on_floor = (self._model.pair_geom1 == floor) | (self._model.pair_geom2 == floor)
+        if skeleton.limbs:
+            self._limbs = np.array(skeleton.limbs) + 1
+            self._centres, self._pushes = batch.bind("xipos"), batch.bind("xfrc_applied")
+            # The floor is on body 0, so this is the other body of each pair that it is in.
+            touched = self._model.geom_bodyid[self._model.pair_geom1] + self._model.geom_bodyid[self._model.pair_geom2]
+            self._limb_pairs = [np.flatnonzero(self._on_floor & (touched == body)) for body in self._limbs]
 
     def embody(self, row: int, specimen: Specimen) -> None:
         expand, inertials = self._batch.expand, self.skeleton.inertials(specimen)
@@ -71,6 +77,8 @@ class MujocoEngine(Engine):
         _write_free_body(self.ball[row], self._ball[0][row], self._ball[1][row])
 
     def step(self, rows: np.ndarray) -> None:
+        if self.skeleton.limbs:
+            self._pushes[:, self._limbs, :3] = self.limb_forces
         self._batch.step(None if len(rows) == len(self.base) else rows)
         if self.scene.ball:
             _read_free_body(rows, *self._ball, self.ball)
@@ -78,6 +86,21 @@ class MujocoEngine(Engine):
     def sense(self, rows: np.ndarray) -> None:
         _read_free_body(rows, *self._base, self.base)
         self.pads[rows] = self._touch[rows]
+
+    def limb_places(self, rows: np.ndarray) -> np.ndarray:
+        return self._centres.take(self._limbs, axis=1)
+
+    def set_contact(self, row: int, limb: int, friction: float, stiffness: float, damping: float) -> None:
+        expand, pairs, step = self._batch.expand, self._limb_pairs[limb], self.scene.timestep
+        # MuJoCo's contact force is a mass, which the impedance sets, times a missing acceleration.
+        # This mass makes it an implicit spring and damper. Any more, and slip would lift a paw out of a soft floor.
+        mass = damping * step + stiffness * step**2
+        ratio = mass * self._batch.expanded("body_invweight0")[row, self._limbs[limb], 0]
+        impedance = ratio / (1 + ratio)
+        expand("pair_friction")[row, pairs, :2] = friction
+        expand("pair_solimp")[row, pairs, :2] = impedance
+        expand("pair_solreffriction")[row, pairs, 1] = -impedance * 0.5 / step  # halves the slip in a timestep
+        expand("pair_solref")[row, pairs] = -impedance * stiffness / mass, -impedance / step
 
     def body_frames(self, row: int) -> tuple[np.ndarray, np.ndarray]:
         model, data = self._batch.get_model(row), self._batch.get_data(row)

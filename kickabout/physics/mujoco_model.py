@@ -11,6 +11,7 @@ from kickabout.physics.scene import BALL_GRIP, PLASTIC_GRIP, Scene
 from kickabout.physics.skeleton import Skeleton
 
 HARD = [0.99, 0.999, 0.001, 0.5, 2.0]  # contact impedance
+PATCH_FIRMNESS = 10.0  # of friction over the normal force, so that paws do not creep on a soft floor
 
 
 def _pose(origin: np.ndarray) -> dict[str, np.ndarray]:
@@ -41,6 +42,8 @@ def build_model(scene: Scene, skeleton: Skeleton) -> mujoco.MjModel:
     spec.option.timestep = step
     spec.option.gravity = scene.floor.gravity
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+    if scene.patchy:
+        spec.option.impratio = PATCH_FIRMNESS
     spec.option.tolerance = 1e-6
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND | mujoco.mjtDisableBit.mjDSBL_EULERDAMP
     spec.worldbody.add_geom(name="floor", type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], contype=0, conaffinity=0)

@@ -64,6 +64,8 @@ class Renderer:
             }
             for index in range(figures)
         ]
+        self._patches: tuple[Shape, ...] = ()
+        self._patch_bodies: list[int] = []
         self._ball = []
         if ball := scene.ball:
             spots = [frame(0.6 * ball.radius * sign * axis) for axis in np.eye(3) for sign in (1, -1)]
@@ -103,6 +105,11 @@ class Renderer:
 
     def draw(self, view: View) -> np.ndarray | None:
         """An (H, W, 3) uint8 picture, or None when drawing in a window."""
+        if view.patches != self._patches:
+            for body in self._patch_bodies:
+                bullet.removeBody(body, self._client.id)
+            self._patches, self._patch_bodies = view.patches, self._add(view.patches)
+            self._move(self._patch_bodies, np.eye(4))
         for figure, bodies in zip(view.figures, self._figures, strict=True):
             base = _transform(figure.base)
             for name, link in link_frames(self._links, figure.angles).items():

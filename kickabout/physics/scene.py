@@ -58,6 +58,7 @@ class Scene:
     obstacles: tuple[Shape, ...] = ()
     markings: tuple[Shape, ...] = ()  # drawn, never touched
     floor_links: tuple[str, ...] | None = None  # the links that can reach the floor; None for all
+    patchy: bool = False  # whether the floor is a course of patches; then its links must be round
 
     @property
     def timestep(self) -> float:

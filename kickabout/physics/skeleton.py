@@ -52,6 +52,9 @@ class Skeleton:
         self._body_index = np.array([self.index[self.body_of[link.name]] for link in self._links])
         self.joints: tuple[Joint, ...] = tuple(body.joint for body in self.bodies if body.joint)
         self.on_floor = {self.body_of[link] for link in scene.floor_links or self.body_of}
+        # The bodies that feel a patchy floor.
+        self.limbs = [self.index[name] for name in bodies if scene.patchy and name in self.on_floor]
+        self.mass = sum(link.mass for link in self._links)
         self.self_collisions = [pair for pair in spec.self_collisions if set(pair) <= bodies.keys()]
 
     def grip(self, body: Link) -> float:

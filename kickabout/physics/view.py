@@ -6,6 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from kickabout.assets.urdf import Shape
+
 
 @dataclass(frozen=True)
 class Camera:
@@ -27,3 +29,4 @@ class View:
     figures: tuple[Figure, ...]  # the simulated robot, then any that are only drawn
     ball: np.ndarray
     camera: Camera
+    patches: tuple[Shape, ...] = ()  # of this episode's floor

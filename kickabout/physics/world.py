@@ -5,6 +5,7 @@ import numpy as np
 from kickabout.errors import InputError
 from kickabout.physics.ball import resist_rolling
 from kickabout.physics.engine import MAX_BATCH, POSITION, SPIN, VELOCITY, at_rest, engine_class
+from kickabout.physics.ground import Ground
 from kickabout.physics.scene import Scene
 from kickabout.physics.sensing import Sensing
 from kickabout.physics.servos import Servos
@@ -27,6 +28,7 @@ class World:
         self.scene, self.size = scene, size
         self.engine = make_engine(scene, Skeleton(scene), size)
         self.servos = Servos(self.engine)
+        self.ground = Ground(self.engine) if scene.patchy else None
         self.sensing = Sensing(self.engine, self.servos.state, layout)
         self.sensors, self.base, self.ball = self.sensing.sensors, self.engine.base, self.engine.ball
         self.nominal = nominal_specimen(scene.robot)
@@ -66,6 +68,8 @@ class World:
         self.base[row], self.ball[row] = self.start_base if base is None else base, ball
         engine.angles[row], engine.speeds[row], engine.pads[row] = self._start_angles, 0, self._start_pads
         engine.place(row)
+        if self.ground:
+            self.ground.reset(row, specimen.floor_grip)
         self.servos.reset(row, self.start_targets)
         self.sensing.reset(row, specimen, rng)
         self.sensing.read(np.array([row], np.int32))
@@ -86,6 +90,8 @@ class World:
                     rows, self.ball, engine.ball_torque, ball.radius, ball.mass, deceleration, scene.timestep
                 )
             engine.step(rows)
+            if self.ground:
+                self.ground.follow(rows)
         engine.sense(rows)
         self.sensing.read(rows)
 
