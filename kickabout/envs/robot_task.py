@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from kickabout.compiled import kernel
 from kickabout.envs.task import Task
 from kickabout.errors import InputError
 from kickabout.physics.scene import Scene
@@ -33,6 +34,16 @@ class CommandFilter(Protocol):
 FilterFactory = Callable[[World], CommandFilter]
 
 
+@kernel
+def _paced(rows: np.ndarray, targets: np.ndarray, last: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """Targets that move no faster than their motors can. A robot's safety layer allows no more."""
+    paced = np.empty_like(targets)
+    for i, row in enumerate(rows):
+        for j in range(len(most)):
+            paced[i, j] = last[row, j] = min(max(targets[i, j], last[row, j] - most[j]), last[row, j] + most[j])
+    return paced
+
+
 class RobotTask(Task):
     camera: Camera
 
@@ -50,6 +61,8 @@ class RobotTask(Task):
         super().__init__(size)
         self.sensors, self.observations = self.world.sensors, self.world.sensors.values
         self.targets = np.tile(self.world.start_targets, (size, 1))
+        self._asked = self.targets.copy()  # before any command filter
+        self._most_change = scene.robot.period * np.array([scene.robot.motors[j].top_speed for j in scene.joints])
         self._renderers: dict[str, Renderer] = {}
         self.spectator: Callable[[], None] | None = None  # called before each control cycle
         self.configure(specimen, command_filter)
@@ -82,6 +95,7 @@ class RobotTask(Task):
         """Fill in the task's own channels, and return the rewards and which episodes have ended."""
 
     def _start(self, row: int, rng: np.random.Generator, **options: Any) -> None:
+        self._asked[row] = self.world.start_targets
         self._place(row, self._draw(rng), rng, **options)
         if self._filter:
             self._filter.reset(row, self.sensors, rng)
@@ -94,6 +108,7 @@ class RobotTask(Task):
         """One control cycle."""
         if self.spectator:
             self.spectator()
+        targets = _paced(rows, targets, self._asked, self._most_change)
         self.targets[rows] = self._filter(rows, self.sensors, targets) if self._filter else targets
         self.world.step(rows, self.targets)
 

@@ -17,11 +17,13 @@ from kickabout.skills.simple import Dithered
 
 SHORT_WALK = 6.0  # s; of an exploration, and of an episode of the search
 EXPLORATIONS = 3
-DITHER = 0.03  # rad; while exploring, and in the search, where it makes gaits keep a margin
-SEARCH_TRIALS, VETTING_TRIALS = 3, 12  # simulated episodes for each gait
+DITHER = 0.025  # rad; while exploring, and at first in the search, where it makes gaits keep a margin
+BOLDER, WARIER = 0.75, 1.4  # on that margin, after a round without a fall and after one with
+SEARCH_TRIALS, VETTING_TRIALS = 2, 10  # simulated episodes for each gait
 SHORTLIST, CANDIDATES = 8, 3  # gaits vetted in simulation, and tried on the robot, in a round
 CAUTIOUS_SPEED = 0.88  # share of its speed at which each shortlisted gait is vetted too
 FALL_COST = 3.0  # in vetting, a 10% chance of a fall costs 30% of the speed
+CHANCES = 2  # rounds that an open gait gets to lead to a better one
 MOST_FALLS = 8  # after which the robot is spared any new gait
 
 
@@ -115,6 +117,7 @@ def guide(focus: np.ndarray, parent: Candidate, tried: list[Candidate]) -> np.nd
 def _shortlist(
     parent: Candidate,
     weights: Mapping[str, float],
+    dither: float,
     plan: Plan,
     simulate: Callable[[str, float, Policy, np.ndarray], Episodes],
     rng: np.random.Generator,
@@ -123,7 +126,7 @@ def _shortlist(
     space = gait_parameters(Gait(parent.parameters[None]), weights).space
 
     def evaluate(gaits: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-        return simulate("train", SHORT_WALK, walk(gaits, DITHER), seeds)["score"]
+        return simulate("train", SHORT_WALK, walk(gaits, dither), seeds)["score"]
 
     budget = plan.generations * plan.population * SEARCH_TRIALS
     means = [g.best for g in search(space, Cma(space, plan.population, 1.0, rng), evaluate, budget, SEARCH_TRIALS, rng)]
@@ -146,7 +149,7 @@ def learn(
 ) -> Iterator[Candidate]:
     """Yields the best gait after each round, until the bag of open gaits or the budget is empty."""
     bench.time("baseline", start, bench.repeats)
-    bag, best, focus = [start], start, np.ones(len(PARAMETERS))
+    bag, best, focus, dither = [start] * CHANCES, start, np.ones(len(PARAMETERS)), DITHER
     for number in range(1, plan.rounds + 1):
         explorations = EXPLORATIONS * grounder.explores
         if not bag or bench.spare < explorations + bench.repeats:
@@ -169,12 +172,13 @@ def learn(
 
         weights = dict.fromkeys(ONLY_COMMANDED, 0.0) | dict(plan.weights)
         weights = {name: weights.get(name, 1) * each for name, each in zip(PARAMETERS, focus, strict=True)}
-        tried = [
-            bench.time("candidate", Candidate(parameters, number, predicted), bench.repeats)
-            for parameters, predicted in _shortlist(parent, weights, plan, in_grounded, rng)[:CANDIDATES]
-            if bench.spare >= bench.repeats
-        ]
+        tried: list[Candidate] = []
+        shortlist = _shortlist(parent, weights, dither, plan, in_grounded, rng)[:CANDIDATES]
+        for parameters, predicted in sorted(shortlist, key=lambda each: each[1]):
+            if bench.spare >= bench.repeats and not any(each.fell for each in tried):  # a faster kin would fall too
+                tried.append(bench.time("candidate", Candidate(parameters, number, predicted), bench.repeats))
         bench.tried += tried
-        bag += [each for each in tried if not each.fell and each.speed > parent.speed]
+        bag += [each for each in tried if not each.fell and each.speed > parent.speed] * CHANCES
         best, focus = max([best, *bag], key=lambda each: each.speed), guide(focus, parent, tried)
+        dither *= WARIER if any(each.fell for each in tried) else BOLDER
         yield best

@@ -23,7 +23,7 @@ from kickabout.skills.policy import Policy
 
 MEMBERS = 240
 ENOUGH = 3.5  # s of each member's motion
-DOUBT = 0.25  # the least spread left about a fit, as a share of the spread before it: no engine is the robot
+DOUBT = 0.2  # the least spread left about a fit, as a share of the spread before it: no engine is the robot
 WIDEST = 0.25  # how far a fit may lie outside the ensemble that it began from, as a share of that range
 PENALTIES = 10.0 ** np.arange(-2.5, 2.1, 0.5)  # per member
 BODY_CHANNELS = ("tilt", "gyro", "accelerometer", "foot_pressure", "paws")

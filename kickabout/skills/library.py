@@ -66,6 +66,6 @@ def _read_policy(path: Path) -> Policy:
         output = skill.act(idle, np.zeros((1, skill.memory)))
         if output.shape != ((1,) if interface.moves else (1, len(interface.joints))):
             raise ValueError(f"its output has shape {output.shape}")
-        return Policy(meta["env"], interface, skill, dict(meta["options"]))
+        return Policy(meta["env"], interface, skill, dict(meta["options"]), bool(meta.get("may_fall")))
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not a whole policy ({error}).") from error

@@ -20,6 +20,7 @@ class Policy:
     interface: Interface
     skill: Skill
     options: Mapping[str, Any] = field(default_factory=dict)  # of that env, where they shape the interface
+    may_fall: bool = False  # a fall is intended, so a robot's safety layer does not stop for it
 
     def predict(
         self,
@@ -51,5 +52,11 @@ class Policy:
             raise InputError(f"This policy was made for {self.env}, whose sensors or joints differ from {where}'s.")
 
     def save(self, path: str | Path) -> None:
-        meta = {"env": self.env, "options": dict(self.options), "skill": self.skill.kind, **self.interface.describe()}
+        meta = {
+            "env": self.env,
+            "options": dict(self.options),
+            "skill": self.skill.kind,
+            "may_fall": self.may_fall,
+            **self.interface.describe(),
+        }
         save_archive(path, "policy", meta, self.skill.arrays())
