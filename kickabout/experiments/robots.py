@@ -1,31 +1,40 @@
 """Opens a robot by its URL, together with the referee of its trials."""
 
-import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from kickabout.errors import InputError
-from kickabout.robot import Robot
+from kickabout.experiments.workers import STDERR
+from kickabout.sim2real.links.urls import Address, parse_url, standin_seed
+from kickabout.sim2real.operator import Operator
 from kickabout.sim2real.standin import StandIn
-from kickabout.sim2real.trials import Referee
+from kickabout.sim2real.terminal import Terminal
 from kickabout.skills.interface import Interface
 
-
-def standin_seed(url: str) -> int | None:
-    found = re.fullmatch(r"standin:(\d{1,9})", url)
-    return int(found[1]) if found else None
+__all__ = ["check_robot", "open_robot", "standin_seed"]
 
 
 def check_robot(url: str, interface: Interface) -> None:
     """Refuse a URL that is malformed or names the wrong kind of robot, without connecting."""
-    if standin_seed(url) is None:
-        raise InputError(f"The robot must be standin:SEED, such as standin:1, not {url!r}.")
+    if standin_seed(url) is None and (found := parse_url(url).kind.spec.name) != interface.robot:
+        raise InputError(f"This needs the {interface.robot.title()}, and {url} is the address of the {found.title()}.")
 
 
 @contextmanager
 def open_robot(
     url: str, env_id: str, interface: Interface, standin_engine: str, yes: bool
-) -> Iterator[tuple[Robot, Referee]]:
+) -> Iterator[tuple[StandIn | Address, StandIn | Operator]]:
+    """The pair that `recorded_trials` takes. A real robot is connected afresh for each trial."""
     check_robot(url, interface)
-    with closing(StandIn(env_id, standin_seed(url) or 0, standin_engine)) as robot:
-        yield robot, robot
+    if (seed := standin_seed(url)) is not None:
+        with closing(StandIn(env_id, seed, standin_engine)) as robot:
+            yield robot, robot
+        return
+    terminal = Terminal()
+    if not yes:
+        terminal.confirm(f"The robot at {url} will try new motions, and may fall.")
+    was_quiet, STDERR.quiet = STDERR.quiet, True  # a progress bar would draw over the questions
+    try:
+        yield parse_url(url), Operator(terminal, walks=interface.robot == "nao")
+    finally:
+        STDERR.quiet = was_quiet

@@ -1,0 +1,112 @@
+"""`kickabout deploy` and `kickabout record`. They need no physics engine and no torch, except for a stand-in."""
+
+import logging
+import pkgutil
+import runpy
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from kickabout.errors import InputError, one_of
+from kickabout.experiments.robot_options import Deploy, Record
+from kickabout.files import save_archive
+from kickabout.sim2real.controller import Controller, Hook
+from kickabout.sim2real.links.lola import Lola
+from kickabout.sim2real.links.tekkotsu import Tekkotsu
+from kickabout.sim2real.links.urls import parse_url, standin_seed
+from kickabout.sim2real.logs import write_log
+from kickabout.sim2real.operator import wait_for_ball
+from kickabout.sim2real.performance import Performance
+from kickabout.sim2real.servers.body import Body
+from kickabout.sim2real.servers.start import in_background, make_server
+from kickabout.sim2real.terminal import Terminal
+from kickabout.sim2real.trials import joint_log
+from kickabout.skills.library import load_policy
+from kickabout.skills.policy import Policy
+from kickabout.skills.simple import Dithered
+
+STANDIN_LINKS = {"nao": Lola, "aibo": Tekkotsu}
+
+
+def load_hook(name: str) -> Hook:
+    source, _, function = name.rpartition(":")
+    try:
+        hook = runpy.run_path(source)[function] if source.endswith(".py") else pkgutil.resolve_name(name)
+    except (AttributeError, ImportError, KeyError, SyntaxError, ValueError) as error:
+        raise InputError(f"Cannot load the hook {name!r} as FILE.py:FUNCTION or MODULE:FUNCTION ({error}).") from error
+    if not callable(hook):
+        raise InputError(f"The hook {name!r} is not a function.")
+    return hook
+
+
+def _prepare(options: Deploy, policy: Policy) -> Performance:
+    """Everything that can be refused without a robot."""
+    if standin_seed(options.robot) is None:
+        link = parse_url(options.robot).kind
+    else:
+        one_of(policy.interface.robot, STANDIN_LINKS, "robot")
+        link = STANDIN_LINKS[policy.interface.robot]
+    return Performance(Controller(policy, link, options.inputs, load_hook(options.hook) if options.hook else None))
+
+
+@contextmanager
+def _standin(options: Deploy, policy: Policy, seed: int, facts: dict[str, Any]) -> Iterator[str]:
+    env = {"env": policy.env} if policy.env.startswith("AiboKick") else {}
+    with closing(Body(policy.interface.robot, options.engine, seed, **env)) as body:  # type: ignore[arg-type]
+        with in_background(make_server(body)) as url:
+            yield url
+        facts["evidence"] = "sim-to-sim"
+        facts.update(*body.trials)
+
+
+def _perform(options: Deploy, performance: Performance) -> dict[str, Any]:
+    controller, facts, seed = performance.controller, dict[str, Any](), standin_seed(options.robot)
+    if seed is not None:
+        with _standin(options, controller.policy, seed, facts) as url:
+            performance.run(parse_url(url), options.seconds)
+    elif options.yes:
+        performance.run(parse_url(options.robot), options.seconds)
+    else:
+        terminal = Terminal()
+        terminal.confirm(f"The robot at {options.robot} will run {options.policy} for up to {options.seconds:g} s.")
+        is_ready = wait_for_ball(terminal) if controller.duration else lambda: True
+        performance.run(parse_url(options.robot), options.seconds, is_ready)
+    if performance.stopped:
+        logging.getLogger("kickabout").warning(performance.stopped)
+    return facts | {
+        "robot": options.robot,
+        "seconds": performance.seconds,
+        "fell": performance.fell,
+        "missed_frames": performance.missed_frames,
+        "clamped_commands": performance.clamped_commands,
+        **({"failed": True, "stopped": performance.stopped} if performance.stopped else {}),
+    }
+
+
+def deploy(options: Deploy) -> dict[str, Any]:
+    return _perform(options, _prepare(options, load_policy(options.policy)))
+
+
+def record(options: Record) -> dict[str, Any]:
+    policy = load_policy(options.policy)
+    if options.dither and policy.interface.moves:
+        raise InputError("A keeper chooses moves, not targets, so it takes no --dither.")
+    performance = _prepare(options, policy.using(Dithered(policy.skill, options.dither)) if options.dither else policy)
+    out = options.out or Path("runs", f"record-{datetime.now():%Y%m%d-%H%M%S}")
+    log = out if out.suffix.lower() == ".csv" else out / "joints.csv"
+    sensors, body = log.with_suffix(".npz"), performance.controller.body
+    for path in (log, sensors):
+        if path.exists():
+            raise InputError(f"{path} already exists; choose another --out.")
+    log.parent.mkdir(parents=True, exist_ok=True)
+    log.touch()  # a place that cannot be written to must show before the robot moves
+    log.unlink()
+    try:
+        result = _perform(options, performance)
+    finally:
+        if performance.readings:  # also after Ctrl-C
+            save_archive(sensors, "recording", body.describe(), vars(performance.recording))
+            write_log(log, joint_log(body, [performance.recording]))
+    return result | {"log": str(log), "sensors": str(sensors)}

@@ -1,0 +1,21 @@
+"""What the Aibo's two protocols share: the axes of its accelerometer, and its clock."""
+
+import numpy as np
+
+from kickabout.assets import load_robot
+
+AIBO = load_robot("aibo")
+MOTORS = len(AIBO.motors)
+PERIOD_MS = round(1000 * AIBO.period)
+ACCELEROMETER_SIGNS = np.array([-1.0, 1.0, -1.0])  # the robot's axes are backward, left and down
+
+
+class FrameCounter:
+    """Periods between one timestamp and the next."""
+
+    def __init__(self) -> None:
+        self._last: int | None = None
+
+    def since_last(self, milliseconds: int) -> int:
+        last, self._last = self._last, milliseconds
+        return 1 if last is None else max(round((milliseconds - last) % (1 << 32) / PERIOD_MS), 1)

@@ -1,0 +1,61 @@
+"""What every protocol boils down to: a reading in, targets and stiffness out, once a control period."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from kickabout.errors import InputError
+from kickabout.robot import RobotSpec
+
+
+class RobotError(OSError):
+    """The robot cannot move, or must stop. The message is one plain sentence that names the cause."""
+
+
+class LinkError(RobotError):
+    """The sensors cannot be trusted any more."""
+
+
+class EmergencyStop(RobotError):
+    """Someone stopped the robot by hand, so nothing may move it again."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One sensor frame, in the simulator's units and signs. Joint arrays cover all of the spec's motors."""
+
+    channels: dict[str, np.ndarray]
+    stiffness: np.ndarray
+    battery: float  # share of a full charge
+    frames: int = 1  # periods since the last reading; more than 1 where frames were missed
+
+
+class Link(ABC):
+    """A raw connection, with no limits of its own: move a robot through `SafeRobot`."""
+
+    spec: ClassVar[RobotSpec]
+    sensors: ClassVar[tuple[str, ...]]  # the channels that a policy can observe
+    streams = True  # whether `write` moves the joints; if not, only `play` does
+
+    @abstractmethod
+    def read(self, timeout: float) -> Reading:
+        """Wait for a frame, and give the newest."""
+
+    @abstractmethod
+    def write(self, targets: np.ndarray, stiffness: np.ndarray) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def check_motion(self, frames: np.ndarray) -> None:
+        """Refuse a motion, (periods, motors) from the present targets on, that `play` could not take."""
+        raise InputError("This link streams targets, and plays no files.")
+
+    def play(self, frames: np.ndarray) -> None:
+        """Have the robot play a motion by itself, in place of any that it is playing."""
+        self.check_motion(frames)
+
+    def cancel(self) -> None:  # noqa: B027
+        """Stop what `play` began."""

@@ -1,0 +1,241 @@
+"""A `Robot` over any link. Every command to hardware passes through here, and no option turns it off."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from typing import Self
+
+import numpy as np
+
+from kickabout.robot import Sensors
+from kickabout.sim2real.links.interrupts import Interrupts
+from kickabout.sim2real.links.limits import Limits
+from kickabout.sim2real.links.link import EmergencyStop, Link, LinkError, Reading, RobotError
+from kickabout.sim2real.links.monitor import Fall, Monitor, check_values
+from kickabout.sim2real.links.stream import CONNECT_TIME
+from kickabout.skills.interface import Interface
+
+LISTENING_TIME, RAMP_TIME, SETTLING_TIME = 0.3, 0.5, 0.6  # s
+LONGEST_HALT = 5.0  # s for a walk to come to a stand
+LEAST_RATE = 0.67  # share of the control rate at which frames must arrive
+FAR_OUTSIDE = 0.5  # rad beyond a limit, where no joint can be
+Halt = Callable[[Sensors], np.ndarray | None]  # targets that bring a motion to a stand, then None
+
+
+class SafeRobot:
+    """Use it in a `with`, which always ends in the rest pose and then limp joints, and closes the link.
+
+    The readings have the interface's layout; channels that the robot does not sense are left for the caller.
+    """
+
+    def __init__(
+        self, link: Link, interface: Interface, timeout: float, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._link, self._spec, self._timeout, self._clock = link, link.spec, timeout, clock
+        self._limits, self._monitor, self._interrupts = Limits(link.spec), Monitor(link.spec), Interrupts()
+        self._driven = np.array([list(link.spec.motors).index(joint) for joint in interface.joints])
+        self._start = self._start_pose(interface)
+        self._sensors = Sensors(interface.layout, np.zeros((1, interface.layout.size), np.float32))
+        self._sensed = [name for name in interface.layout.slices if name in link.sensors]
+        self._bounds = interface.layout.bounds()
+        self._targets, self._stiffness = np.zeros((2, len(link.spec.motors)))
+        self._engaged = self._blind = self._stopping = False
+        self.halt: Halt | None = None
+        self.may_fall = False
+        self.frames = 1  # periods that the last step took
+        self.clamped = 0  # commands that a limit changed
+
+    def _start_pose(self, interface: Interface) -> np.ndarray:
+        """The joints that a policy does not drive are held as in the named pose that it starts from."""
+        poses = map(self._spec.pose, self._spec.poses)
+        pose = min(poses, key=lambda each: np.abs(each[self._driven] - interface.start).max())
+        pose[self._driven] = interface.start
+        return self._limits.in_range(pose)
+
+    @property
+    def fallen(self) -> bool:
+        return self._monitor.fallen
+
+    @property
+    def sent(self) -> np.ndarray:
+        """The last targets of the driven joints, after the limits."""
+        return self._targets[self._driven]
+
+    def __enter__(self) -> Self:
+        self._interrupts.__enter__()
+        return self
+
+    def begin(self) -> Sensors:
+        """Check the robot, stiffen it where it is, and glide to the start pose."""
+        self._listen()
+        self._engaged = True
+        self._ramp(1.0)
+        self._glide(self._start)
+        return self._observe()
+
+    def step(self, targets: np.ndarray) -> Sensors:
+        self._cycle(self._whole_body(targets)[0], self._stiffness)
+        return self._observe()
+
+    def hold(self) -> Sensors:
+        """One period without moving."""
+        self._cycle(self._targets, self._stiffness)
+        return self._observe()
+
+    def check_motion(self, targets: np.ndarray) -> None:
+        """Refuse, before anything moves, what `play` could not take."""
+        self._link.check_motion(self._limits.follow(self._whole_body(targets), self._start))
+
+    def play(self, targets: np.ndarray) -> None:
+        """On a link that does not stream, hand over the targets, (periods, joints), of the coming steps."""
+        self._upload(self._whole_body(targets))
+
+    def _whole_body(self, targets: np.ndarray) -> np.ndarray:
+        if np.ndim(targets) != 2 or np.shape(targets)[1] != len(self._driven) or not np.isfinite(targets).all():
+            raise RobotError("The policy gave a target that is NaN, infinite or of the wrong shape.")
+        whole = np.empty((len(targets), len(self._start)))
+        whole[:], whole[:, self._driven] = self._start, targets
+        return whole
+
+    def _observe(self) -> Sensors:
+        for name in self._sensed:
+            values = self._reading.channels[name]
+            self._sensors[name][0] = values[self._driven] if len(values) == len(self._start) else values
+        np.clip(self._sensors.values, *self._bounds, out=self._sensors.values)
+        return self._sensors
+
+    def _receive(self, timeout: float) -> Reading:
+        reading = self._link.read(timeout)
+        check_values(reading)
+        self._monitor.follow_tilt(reading)
+        self._reading, self._read_at, self.frames = reading, self._clock(), reading.frames
+        return reading
+
+    def _take_measured_pose(self) -> None:
+        angles = self._reading.channels["angles"]
+        self._targets = self._limits.in_range(angles)
+        if (outside := np.abs(angles - self._targets)).max() > FAR_OUTSIDE:
+            joint = list(self._spec.motors)[outside.argmax()]
+            raise LinkError(f"{joint} reads {angles[outside.argmax()]:.2f} rad, far outside its range.")
+
+    def _listen(self) -> None:
+        """Change nothing: a robot that another program left standing stays stiff."""
+        first = self._receive(max(CONNECT_TIME, self._timeout))
+        self._take_measured_pose()
+        self._stiffness = np.clip(first.stiffness, 0, 1)
+        frames = []
+        for _ in range(self._periods(LISTENING_TIME)):
+            if self.fallen:
+                raise RobotError(f"The robot is tipped {math.degrees(self._monitor.tilt):.0f} degrees; set it upright.")
+            self._monitor.check_health(self._reading)
+            # A limp joint may be sagging, and must stiffen where it is by then.
+            measured = self._limits.in_range(self._reading.channels["angles"])
+            self._cycle(np.where(self._stiffness > 0, self._targets, measured), self._stiffness)
+            frames.append(self.frames)
+        if (share := 1 / np.median(frames)) < LEAST_RATE:
+            rate = 1 / self._spec.period
+            raise RobotError(f"The link carries {share * rate:.0f} frames a second, and the policy needs {rate:.0f}.")
+
+    def _periods(self, seconds: float) -> int:
+        return round(seconds / self._spec.period)
+
+    def _cycle(self, wanted: np.ndarray, stiffness: np.ndarray) -> None:
+        """Send one command, and read the next frame."""
+        if not self._stopping and (busy := self._clock() - self._read_at) > self._timeout:
+            raise RobotError(f"The control loop stalled: one command took {busy:.1f} s.")
+        targets = self._limits.clamp(wanted, self._targets)
+        self.clamped += bool(np.abs(targets - wanted).max() > 1e-6)
+        with self._interrupts.held():  # so that no packet is cut in two
+            self._targets, self._stiffness = targets, stiffness
+            self._link.write(targets, stiffness)
+            if self._stopping:
+                return self._receive_if_possible()
+            try:
+                reading = self._receive(self._timeout)
+            except LinkError:
+                self._blind = True
+                raise
+        if (missed := (reading.frames - 1) * self._spec.period) > self._timeout:
+            raise RobotError(f"The sensors are stale: {missed:.1f} s of frames came late or never.")
+        if self._engaged:
+            if self.fallen and not self.may_fall:
+                raise Fall("The robot fell.")
+            self._monitor.check_health(reading)
+            if stiffness.min() == 1:
+                self._monitor.check_motion(reading, targets)
+
+    def _receive_if_possible(self) -> None:
+        """On the way to rest. Without sensors the clock keeps the beat, and reading goes on, as LoLA needs."""
+        if not self._blind:
+            try:
+                self._receive(self._timeout)
+            except LinkError:
+                self._blind = True
+            if self.fallen and self._stiffness.any():
+                raise Fall("The robot fell.")
+            return
+        time.sleep(self._spec.period)
+        with suppress(LinkError):
+            self._link.read(0.0)
+
+    def _upload(self, wanted: np.ndarray) -> None:
+        if not self._link.streams:
+            with self._interrupts.held():
+                self._link.play(self._limits.follow(wanted, self._targets))
+            self._read_at = self._clock()
+
+    def _ramp(self, stiffness: float) -> None:
+        for each in np.linspace(self._stiffness, stiffness, self._periods(RAMP_TIME) + 1)[1:]:
+            self._cycle(self._targets, each)
+
+    def _glide(self, pose: np.ndarray) -> None:
+        frames = self._limits.glide(self._targets, pose)
+        self._upload(frames)
+        for targets in (*frames, *[pose] * self._periods(SETTLING_TIME)):
+            self._cycle(targets, self._stiffness)
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        with ExitStack() as stack:
+            stack.push(self._interrupts)
+            stack.enter_context(self._interrupts.held())
+            stack.enter_context(closing(self._link))
+            if not self._engaged:
+                return
+            self._stopping = True
+            try:
+                try:
+                    with suppress(Fall, EmergencyStop):  # a robot on the ground is safest limp at once
+                        if not isinstance(error, EmergencyStop) and not self.fallen:
+                            self._rest()
+                finally:
+                    self._go_limp()
+            except RobotError as failure:
+                logging.getLogger("kickabout").warning(
+                    "The robot could not be put to rest, so hold it: it may still be stiff. %s", failure
+                )
+                if error is None:
+                    raise
+
+    def _rest(self) -> None:
+        if not self._link.streams:
+            self._link.cancel()
+            self._cycle(self._targets, self._stiffness)
+            self._take_measured_pose()  # where a file begins
+        for _ in range(self._periods(LONGEST_HALT)):
+            try:
+                targets = self.halt(self._observe()) if self.halt and not self._blind else None
+                if targets is None:
+                    break
+                wanted = self._whole_body(targets)[0]
+            except Exception:  # a policy that has failed may fail again, and the robot must still sit down
+                break
+            self._cycle(wanted, self._stiffness)
+        self._glide(self._limits.in_range(self._spec.pose("rest")))
+        self._ramp(0.0)
+
+    def _go_limp(self) -> None:
+        for _ in range(3):  # more than once, in case one is lost
+            with suppress(EmergencyStop):
+                self._cycle(self._targets, np.zeros_like(self._stiffness))

@@ -1,0 +1,1 @@
+"""The simulator behind the robots' own protocols."""

@@ -1,0 +1,54 @@
+"""Just enough FTP to put motion files on a simulated Aibo's memory stick, which lives in memory."""
+
+import posixpath
+import socket
+from contextlib import suppress
+
+from kickabout.sim2real.links.stream import CONNECT_TIME
+from kickabout.sim2real.servers.server import Port, Server, bound
+from kickabout.skills.tekkotsu import MAX_BYTES
+
+MOST_FILES = 256
+PLAIN_REPLIES = {"USER": "331 Any password will do.", "PASS": "230 Logged in.", "TYPE": "200 Done.", "QUIT": "221 Bye."}
+
+
+class MemoryStick:
+    def __init__(self, server: Server, address: tuple[str, int], folder: str) -> None:
+        """Files can be stored in `folder` alone, and passively."""
+        self.files: dict[str, bytes] = {}  # by name, in capitals
+        self._motions, self._folder = folder, "/ms"
+        self.port = server.listen(address, self._heard, self._changed)
+        self._data = server.resources.enter_context(bound((address[0], 0)))
+        self._data.settimeout(CONNECT_TIME)
+
+    def _changed(self, connected: bool) -> None:
+        self._folder = "/ms"
+        self.port.send(b"220 Simulated AIBO FTP server.\r\n")
+
+    def _heard(self, port: Port) -> None:
+        for line in port.take_until(b"\r\n"):
+            verb, _, argument = line.partition(" ")
+            path = posixpath.normpath(posixpath.join(self._folder, argument.lower()))
+            port.send(f"{self._obey(verb.upper(), path)}\r\n".encode())
+
+    def _obey(self, verb: str, path: str) -> str:
+        if verb == "CWD" and f"{self._motions}/".startswith(f"{path}/"):
+            self._folder = path
+            return "250 Done."
+        if verb == "PASV":
+            assert self.port.client
+            numbers = (*self.port.client.getsockname()[0].split("."), *divmod(self._data.getsockname()[1], 256))
+            return f"227 Entering Passive Mode. {','.join(map(str, numbers))}"
+        if verb == "STOR" and posixpath.dirname(path) == self._motions and len(self.files) < MOST_FILES:
+            self.port.send(b"150 Send it.\r\n")
+            with suppress(OSError), self._data.accept()[0] as connection:
+                self.files[posixpath.basename(path).upper()] = _read_all(connection)
+                return "226 Stored."
+            return "426 The transfer failed."
+        return PLAIN_REPLIES.get(verb, "550 No such folder." if verb in ("CWD", "STOR") else "502 Not simulated.")
+
+
+def _read_all(connection: socket.socket) -> bytes:
+    connection.settimeout(CONNECT_TIME)
+    with connection.makefile("rb") as file:
+        return file.read(MAX_BYTES)

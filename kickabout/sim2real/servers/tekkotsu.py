@@ -1,0 +1,150 @@
+"""A simulated Aibo behind Tekkotsu 2.4, 4.0 or 5.x."""
+
+import logging
+import random
+import struct
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from kickabout.errors import InputError
+from kickabout.sim2real.links.aibo import ACCELEROMETER_SIGNS, AIBO, MOTORS
+from kickabout.sim2real.links.tekkotsu import JOINTS, MILLIMETRE, MODEL, STATE, STOP
+from kickabout.sim2real.servers.body import Body
+from kickabout.sim2real.servers.memory_stick import MemoryStick
+from kickabout.sim2real.servers.server import Port, Server, bound
+from kickabout.skills.keyframes import Keyframes, interpolate
+from kickabout.skills.tekkotsu import OUTPUTS, read_motion
+
+MOTION_FOLDERS = {"4": "/ms/data/motion", "5": "/ms/data/motion/aibo"}
+FTP = 1  # counted from the menu's port, because port 21 needs root
+BUTTONS = 10
+FAR_RANGES, BATTERY = (500, 1500), (1, 30, 2200, 8.2, -900)  # mm; charge, degC, mAh, V, mA
+
+
+def world_state(body: Body, named: bool) -> bytes:
+    def array(values: object, size: int, counted: bool = True) -> bytes:
+        floats = np.zeros(size, "<f4")
+        floats[: np.size(values)] = values  # type: ignore[call-overload]
+        return struct.pack("<I", size) * counted + floats.tobytes()
+
+    own, time = body.sensors, body.milliseconds
+    felt = own["accelerometer"][0] * ACCELEROMETER_SIGNS
+    return b"".join(
+        [
+            MODEL + struct.pack("<II", time, body.frame * AIBO.frames % (1 << 32))
+            if named
+            else struct.pack("<I", time),
+            array(own["angles"][0], len(OUTPUTS) if named else MOTORS),
+            array([*FAR_RANGES, own["chest_range"][0, 0] / MILLIMETRE, *felt, *BATTERY], 11),
+            array(own["paws"][0], BUTTONS),
+            array(body.loads, MOTORS, counted=named),
+        ]
+    )
+
+
+def free_menu_port(host: str) -> int:
+    """One whose companions are free too."""
+    for _ in range(100):
+        port = random.SystemRandom().randrange(20_000, 30_000)
+        try:
+            for offset in (0, FTP, STATE, JOINTS, STOP):
+                bound((host, port + offset)).close()
+        except InputError:
+            continue
+        return port
+    raise InputError(f"Cannot listen on {host}.")
+
+
+class TekkotsuServer(Server):
+    """It boots stopped, with all its servers switched on."""
+
+    def __init__(self, body: Body, lock_step: bool, address: tuple[str, int], version: str) -> None:
+        super().__init__(body, lock_step)
+        host, port = address[0], address[1] or free_menu_port(address[0])
+        self._stick: MemoryStick | None = None
+        self._is_stopped, self._hellos = True, 0
+        self._asked: np.ndarray | None = None  # the last streamed targets
+        self._waiting: bytes | None = None  # a file that plays on release
+        self._motion: Keyframes | None = None
+        self._played = 0.0  # s
+        try:
+            self.listen((host, port), self._heard_menu, self._menu_changed)
+            self._stop = self.listen((host, port + STOP), self._heard_stop)
+            self._state = self.listen((host, port + STATE), changed=lambda connected: self.publish())
+            if version in MOTION_FOLDERS:
+                self._stick = MemoryStick(self, (host, port + FTP), MOTION_FOLDERS[version])
+                self.settings["ftp"] = str(port + FTP)
+            else:
+                self.listen((host, port + JOINTS), self._heard_joints)
+        except InputError:
+            self.close()
+            raise
+        self.url = self.named(f"tekkotsu://{host}:{port}")
+
+    def _menu_changed(self, connected: bool) -> None:
+        if connected and self._is_stopped:
+            self.body.command(stiffness=0.0)
+            self._asked = self._motion = None
+        self.session_changed(connected)
+
+    def _heard_menu(self, port: Port) -> None:
+        for line in map(str.strip, port.take_until(b"\n")):
+            if line == "!hello":
+                self._hellos += 1
+                port.send(f"hello\n{self._hellos}\n".encode())
+            elif line.startswith("!select ") and self._stick:
+                self._waiting = self._stick.files.get(line[8:].strip('" '), self._waiting)
+                self._begin_motion()
+
+    def _begin_motion(self) -> None:
+        if self._waiting is None or self._is_stopped:
+            return
+        # Every joint starts from where it is, and stays there unless the file moves it.
+        header, _, rest = self._waiting.replace(b"\r", b"\n").partition(b"\n")
+        here = "".join(f"{joint} {angle}\n" for joint, angle in zip(AIBO.motors, self.body.targets, strict=True))
+        self._waiting = None
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "uploaded.mot")
+            path.write_bytes(b"%s\n%s%s" % (header, here.encode(), rest))
+            try:
+                self._motion, self._played = read_motion(path), 0.0
+            except InputError as error:
+                logging.getLogger("kickabout").warning(error)
+
+    def _heard_stop(self, port: Port) -> None:
+        for line in port.take_until(b"\n"):  # with a CR it is no command
+            if line in ("start", "stop") and self._is_stopped != (line == "stop"):
+                self._is_stopped = line == "stop"
+                self.body.command(stiffness=1.0)
+                self._begin_motion()
+            elif line != "refresh":
+                continue
+            port.send(b"on\n" if self._is_stopped else b"off\n")
+            if line == "refresh" and self._stick:
+                self.answered()
+
+    def _heard_joints(self, port: Port) -> None:
+        while len(port.buffer) >= 4 * MOTORS:
+            asked = np.array(struct.unpack_from(f"<{MOTORS}f", port.buffer))
+            del port.buffer[: 4 * MOTORS]
+            if not np.isfinite(asked).all():
+                raise ValueError("it sent a joint target that is NaN or infinite")
+            self._asked = asked
+            self.answered()
+
+    def tick(self) -> None:
+        if self._motion:
+            self._played, self._asked = self._played + AIBO.period, np.empty(MOTORS)
+            interpolate(self._motion.times[0], self._motion.poses[0], self._played, self._asked)
+            if self._played >= self._motion.times[0, -1]:
+                self._motion = None
+        if not self._is_stopped:
+            self.body.command(self._asked)
+        if self._stick:
+            self._asked = None  # a file that ran out under the stop leaves nothing behind
+        super().tick()
+
+    def publish(self) -> None:
+        self._state.send(world_state(self.body, self._stick is not None), droppable=True)
