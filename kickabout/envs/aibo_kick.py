@@ -19,7 +19,7 @@ from kickabout.physics.specimen import Specimen
 from kickabout.physics.view import View
 from kickabout.skills.keyframes import KICK, LONGEST_KICK
 
-CARPET = Floor(grip=0.9, rolling_deceleration=0.25)  # fixed with the baseline kick
+CARPET = Floor(grip=0.9, rolling_deceleration=0.2)  # fixed with the baseline kick
 BALL_X = 0.145  # m ahead of the base after a grab: at the chest, between the forearms
 # Spread after a grab, of the ball's place (m) and the robot's aim (rad). Fixed with the baseline kick.
 SCATTER_AHEAD, SCATTER_SIDEWAYS, SCATTER_AIM = 0.006, 0.006, np.radians(3)

@@ -11,6 +11,8 @@ from kickabout.physics.scene import BALL_GRIP, PLASTIC_GRIP, Scene
 from kickabout.physics.skeleton import Skeleton
 
 HARD = [0.99, 0.999, 0.001, 0.5, 2.0]  # contact impedance
+# Between ball and robot. If harder, a ball pinched against the floor leaves faster than any strike could send it.
+SHELL = [0.92, 0.92, 0.001, 0.5, 2.0]
 PATCH_FIRMNESS = 10.0  # of friction over the normal force, so that paws do not creep on a soft floor
 
 
@@ -97,5 +99,5 @@ def build_model(scene: Scene, skeleton: Skeleton) -> mujoco.MjModel:
         }
         grips = {geom: skeleton.grip(link) for link in skeleton.bodies for geom in geoms[link.name]}
         for geom, grip in (grips | dict.fromkeys(obstacles, PLASTIC_GRIP) | {"floor": scene.floor.grip}).items():
-            pair(geom, "ball", grip * BALL_GRIP, **bounce)
+            pair(geom, "ball", grip * BALL_GRIP, **(bounce | {"solimp": SHELL} if geom in grips else bounce))
     return spec.compile()
