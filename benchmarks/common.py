@@ -21,8 +21,8 @@ def run(command: str, **options: Any) -> tuple[dict[str, Any], Policy]:
         return result | {"cpu_s": time.process_time() - began}, kickabout.load_policy(Path(folder, "run"))
 
 
-def each(job: Callable[[Any], Any], items: Iterable[Any], workers: int) -> list[Any]:
-    return list(local_workers(workers).map(job, items))
+def each(job: Callable[[Any], Any], items: Iterable[Any], workers: int) -> Iterable[Any]:
+    return local_workers(workers).map(job, items)
 
 
 def spread(values: Iterable[float], scale: float = 1, digits: int = 1) -> str:

@@ -40,7 +40,7 @@ PARAMETERS = {
     "acceleration": Parameter(0.01, 0.2, 0.01),  # m/s gained in a step
     "period": Parameter(0.14, 0.45, 0.015),  # s for one step
     "earliest": Parameter(0.4, 1.2, 0.06),  # periods before a shift of weight may end the step
-    "patience": Parameter(0, 2, 0.2),  # periods after that at which the step ends anyway
+    "patience": Parameter(0, 2, 0.4),  # periods after that at which the step ends anyway
     "overrun": Parameter(0, 1.2, 0.15),  # share of the speed that the feet keep while they wait
     "hip_height": Parameter(0.185, 0.246, 0.004),  # m
     "lift": Parameter(0.003, 0.04, 0.002),  # m
