@@ -22,7 +22,7 @@ from kickabout.physics.surfaces import PATCHES, CourseChoice, read_course
 from kickabout.physics.view import Camera, View
 from kickabout.skills.trot import JOINTS, TROT
 
-SWAY_COST = 1.0  # m/s of speed that a radian of sway is worth
+SWAY_COST = 0.25  # m/s of speed that a radian of sway is worth
 FALL_PENALTY = 1.0  # m
 FALLEN_TILT = np.cos(np.radians(50))
 FALLEN_HEIGHT = 0.05  # m; the belly is on the floor

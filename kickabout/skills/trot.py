@@ -22,18 +22,18 @@ CROUCH = np.array(TROT.start)
 LOWER, UPPER = np.array(TROT.lower), np.array(TROT.upper)
 
 PARAMETERS = {
-    "front_lift": Parameter(0.004, 0.05, 0.004),  # height of the half-ellipse, m
+    "front_lift": Parameter(0.004, 0.12, 0.006),  # height of the half-ellipse, m
     "front_x": Parameter(-0.02, 0.09, 0.008),  # of its middle, ahead of the shoulder, m
-    "front_y": Parameter(-0.005, 0.05, 0.005),  # outward, m
-    "rear_lift": Parameter(0.004, 0.05, 0.004),
-    "rear_x": Parameter(-0.08, 0.04, 0.008),
-    "rear_y": Parameter(-0.005, 0.05, 0.005),
+    "front_y": Parameter(-0.015, 0.05, 0.005),  # outward, m
+    "rear_lift": Parameter(0.004, 0.12, 0.006),
+    "rear_x": Parameter(-0.1, 0.04, 0.008),
+    "rear_y": Parameter(-0.015, 0.05, 0.005),
     "length": Parameter(0.02, 0.16, 0.01),  # m
     "skew": Parameter(0, 1.5, 0.15),  # share by which the outer legs' loci lengthen, per rad of bearing
-    "front_height": Parameter(0.065, 0.145, 0.006),  # of the shoulders, m
-    "rear_height": Parameter(0.075, 0.145, 0.006),
-    "cycle": Parameter(0.25, 1.0, 0.05),  # s
-    "grounded": Parameter(0.3, 0.75, 0.04),  # share of the cycle
+    "front_height": Parameter(0.055, 0.15, 0.006),  # of the shoulders, m
+    "rear_height": Parameter(0.075, 0.15, 0.006),
+    "cycle": Parameter(0.22, 1.0, 0.04),  # s
+    "grounded": Parameter(0.2, 0.75, 0.04),  # share of the cycle
 }
 FRONT, REAR = 0, 3  # where each pair's lift, x and y begin
 LENGTH, SKEW, FRONT_HEIGHT, REAR_HEIGHT, CYCLE, GROUNDED = range(6, 12)
