@@ -76,9 +76,7 @@ class JointModel(ABC):
         return {f.name: getattr(self, f.name) for f in fields(self) if f.type is np.ndarray}
 
     @classmethod
-    def _from_arrays(
-        cls, joints: tuple[str, ...], dt: float, past: int, arrays: Mapping[str, np.ndarray]
-    ) -> Self:
+    def _from_arrays(cls, joints: tuple[str, ...], dt: float, past: int, arrays: Mapping[str, np.ndarray]) -> Self:
         return cls(joints, dt, past, **arrays)
 
 

@@ -19,7 +19,6 @@ from kickabout.files import load_archive, save_archive
 from kickabout.models import field_layout
 from kickabout.models.field_learning import Rules
 from kickabout.models.field_prediction import ACTIVATION, DEVIATION, GRADIENT, MEAN
-from kickabout.models.fields import Fields
 from kickabout.models.lwpr_stream import Stream
 from kickabout.models.lwpr_tuning import Plan
 

@@ -15,8 +15,8 @@ MOST_SAMPLES = 4096  # that choices are made on; more are thinned evenly
 MOST_FULL = 6  # local features up to which the metric is full by default
 MOST_FIRST_PROJECTIONS = 6
 WIDTHS = 2.0 * 2 ** (-np.arange(16) / 2)  # tried in this order, in spreads of the widest feature
-SHORT_EPOCHS, MOST_EPOCHS = 4, 64
-MOST_WORK = 2e9  # samples times the size of the table, past which no longer training is tried
+SHORT_EPOCHS, MOST_EPOCHS = 4, 128
+MOST_WORK = 3e8  # updates times fields times projections times inputs, past which no longer training is tried
 TOLERANCE = 1.1  # a validation error within this factor of the best is no evidence against training on
 SLACK = 0.1  # input scales
 # Fields are not local in a direction that seems not to matter, but still regress on it at this scale.
@@ -93,7 +93,7 @@ def train(fields: Fields, x: np.ndarray, y: np.ndarray, epochs: int, rng: np.ran
 def _folds(count: int) -> list[Fold]:
     """Scored in stretches, since neighbouring rows of a recording are nearly the same sample."""
     fifth = np.arange(count) * 40 // count % 5
-    return [(np.flatnonzero(fifth != k), np.flatnonzero(fifth == k)) for k in (0, 2, 4)[: math.ceil(900 / count)]]
+    return [(np.flatnonzero(fifth != k), np.flatnonzero(fifth == k)) for k in (0, 2, 4)]
 
 
 def _error(fields: Fields, x: np.ndarray, y: np.ndarray) -> float:
@@ -132,9 +132,12 @@ def _choose_epochs(
     """How long the metric can adapt before it fits the noise of repeated samples, and the error by then."""
     trials = [(plan.fields(scaling, width), fit, test) for fit, test in _folds(len(y))]
     done, errors = 0, [math.inf]
-    while done < MOST_EPOCHS and done * len(y) * trials[0][0].table.size < MOST_WORK:
+    first = trials[0][0]
+    while done < MOST_EPOCHS and done * x.size * first.count * first.first_projections < MOST_WORK:
         more = done or SHORT_EPOCHS
-        error = np.mean([_error(train(each, x[fit], y[fit], more, rng), x[test], y[test]) for each, fit, test in trials])
+        error = np.mean(
+            [_error(train(each, x[fit], y[fit], more, rng), x[test], y[test]) for each, fit, test in trials]
+        )
         if error > TOLERANCE * min(errors):
             break
         done += more

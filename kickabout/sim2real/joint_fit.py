@@ -80,9 +80,7 @@ def _check_learnable(log: JointLog) -> None:
 
 def _motion(log: JointLog) -> tuple[np.ndarray, np.ndarray]:
     """For each joint, whether its command varies within some run, and whether its angle does."""
-    spreads = [
-        (run.commands.std(axis=0), run.angles.std(axis=0)) for run in log.runs if len(run) > LEAD_FRAMES
-    ]
+    spreads = [(run.commands.std(axis=0), run.angles.std(axis=0)) for run in log.runs if len(run) > LEAD_FRAMES]
     commanded, moved = np.max(spreads, axis=0) >= MIN_MOTION_RAD
     return commanded, moved
 

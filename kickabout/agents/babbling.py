@@ -1,0 +1,152 @@
+"""Learns a chain's kinematics from its encoders and a camera: first by motor babbling, then while it tracks.
+
+After D'Souza, Vijayakumar and Schaal, "Learning Inverse Kinematics" (2001). Many joint velocities give the same
+tip velocity, but near one posture any mean of them does too, so fields that are local in the angles can learn it.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from kickabout.envs.rollouts import play
+from kickabout.envs.task import Summary, Task
+from kickabout.models.field_layout import CENTRE
+from kickabout.models.field_learning import Rules
+from kickabout.models.field_prediction import GRADIENT
+from kickabout.models.fields import Fields, Scaling
+from kickabout.robot import Sensors
+from kickabout.skills.chain import Chain
+from kickabout.skills.learned_reach import LearnedReach
+from kickabout.skills.policy import Policy
+from kickabout.skills.reach import POSTURE_RATE, loop_arrays
+from kickabout.skills.skill import Skill
+
+SPAN, HOLD_TIME = 0.45, 1.0  # rad either way of the preferred posture, and s from one random posture to the next
+WIGGLE, WIGGLE_HZ = 0.08, (0.5, 1.5)  # rad
+# Kinematics are sines of the angles, so the same widths suit any chain.
+FORWARD_WIDTH, INVERSE_WIDTH = 0.25, 0.3  # rad
+VELOCITY_SCALE = 0.05  # m/s
+RULES = Rules(w_gen=0.4, metric_rate=0.0, first_forgetting=0.9999)
+POSTURE_WEIGHT = 0.3  # alpha in the posture cost
+SPEED_CYCLES = 2  # either side of a sample, over which joint speeds are measured
+LESSON_CYCLES = 20  # between updates while tracking
+REHEARSALS = 30  # samples for each field of a skill that learning goes on from
+
+
+@dataclass(frozen=True, eq=False)
+class Babble(Skill):
+    """Small sinusoids about a posture that wanders at random."""
+
+    kind = "babble"
+    memory = 1
+    targets: np.ndarray  # (1, cycles, joints)
+
+    def act(self, sensors: Sensors, state: np.ndarray) -> np.ndarray:
+        state += 1
+        return self.targets[0, state[:, 0].astype(int) - 1]
+
+
+def draw_babble(chain: Chain, seconds: float, rng: np.random.Generator) -> Babble:
+    interface, joints = chain.interface, len(chain.joints)
+    times, start = np.arange(math.ceil(seconds / interface.dt) + 1)[:, None] * interface.dt, np.array(chain.posture)
+    low, high = np.maximum(start - SPAN, interface.lower), np.minimum(start + SPAN, interface.upper)
+    postures = np.vstack([start, rng.uniform(low, high, (math.ceil(seconds / HOLD_TIME) + 2, joints))])
+    leg, eased = (times[:, 0] // HOLD_TIME).astype(int), np.sin(math.pi / 2 * (times % HOLD_TIME) / HOLD_TIME) ** 2
+    wiggles = WIGGLE * np.sin(2 * math.pi * rng.uniform(*WIGGLE_HZ, joints) * times)
+    return Babble((postures[leg] + eased * (postures[leg + 1] - postures[leg]) + wiggles)[None])
+
+
+class ReachLearner:
+    """`policy` holds the live models, so it improves as it runs. Only observations are learned from.
+
+    A camera's sightings are too noisy to differentiate, so a forward model is learned from them, and the tip
+    velocities that the inverse model learns from are that model's.
+    """
+
+    def __init__(self, env: str, chain: Chain, rng: np.random.Generator) -> None:
+        self.chain, self.rng, joints = chain, rng, len(chain.joints)
+        forward = self._models(3, [FORWARD_WIDTH] * joints)
+        inverse = self._models(joints, [INVERSE_WIDTH] * joints + [VELOCITY_SCALE] * 3)
+        self.skill = LearnedReach(*loop_arrays(chain, camera=True), forward, inverse)
+        self.policy = Policy(env, chain.interface, self.skill)
+        self._babbled: list[Sensors] = []
+
+    def _models(self, outputs: int, scales: list[float]) -> tuple[Fields, ...]:
+        # With every projection, each joint's model takes the same mean of the samples, which keeps it valid.
+        n = len(scales)
+        shift = np.r_[self.chain.posture, np.zeros(3)][:n]
+        scaling = Scaling(shift, np.diag(1 / np.array(scales)), len(self.chain.joints), np.zeros(n), np.zeros(n))
+        return tuple(Fields(scaling, RULES, projections=n) for _ in range(outputs))
+
+    def babble(self, task: Task, seed: int) -> None:
+        """Move at random for an episode. `digest` learns from it."""
+        babble, seen = draw_babble(self.chain, task.seconds, self.rng), []
+        play(task, self.policy.using(babble), [seed], watch=lambda *_: seen.append(task.observations[0].copy()))
+        self._babbled.append(self._sensors(seen))
+
+    def digest(self) -> None:
+        """Learn from the babbling so far, shuffled and twice over, since a field misses what came before it."""
+        if not self._babbled:
+            return
+        for samples, learn in ((self._sightings, self._learn_forward), (self._motions, self._learn_inverse)):
+            table = np.vstack([samples(sensors) for sensors in self._babbled])
+            for part in np.array_split(np.vstack([self.rng.permutation(table) for _ in range(2)]), 20):
+                learn(part)
+        self._babbled.clear()
+
+    def track(self, task: Task, seed: int) -> Summary:
+        """Follow the task's target for an episode, learning on the way."""
+        seen = []
+
+        def watch(rows: np.ndarray, actions: np.ndarray) -> None:
+            seen.append(task.observations[0].copy())
+            if len(seen) == LESSON_CYCLES + 2 * SPEED_CYCLES:
+                self._learn_forward(self._sightings(self._sensors(seen)))
+                self._learn_inverse(self._motions(self._sensors(seen)))
+                del seen[:LESSON_CYCLES]
+
+        return play(task, self.policy, [seed], watch=watch)[0]
+
+    def rehearse(self, old: LearnedReach) -> None:
+        """Take up what a saved skill knows, by learning from its answers around its fields."""
+        fields, joints = old.forward[0], old.joints
+        centres = np.column_stack([fields.row(CENTRE + j) for j in range(joints)])
+        centres = fields.scaling.shift + np.linalg.solve(fields.scaling.matrix.T, centres.T).T
+        angles = self.rng.permutation(centres.repeat(REHEARSALS, axis=0))
+        angles += self.rng.normal(0, FORWARD_WIDTH / 2, angles.shape)
+        velocity = self.rng.normal(0, 2 * VELOCITY_SCALE, (len(angles), 3))
+        _teach(self.skill.forward, angles, old.tips(angles))
+        _teach(self.skill.inverse, np.hstack([angles, velocity]), old.joint_speeds(angles, velocity))
+
+    def _sensors(self, seen: list[np.ndarray]) -> Sensors:
+        return Sensors(self.chain.interface.layout, np.array(seen, float))
+
+    def _sightings(self, sensors: Sensors) -> np.ndarray:
+        """Rows of the angles when a picture was taken and the tip in it, once for each picture."""
+        taken = np.arange(len(sensors.values)) - np.rint(sensors["hand_age"][:, 0] / self.chain.interface.dt)
+        taken, first = np.unique(taken.astype(int), return_index=True)
+        return np.hstack([sensors["angles"][taken[taken >= 0]], sensors["hand"][first[taken >= 0]]])
+
+    def _motions(self, sensors: Sensors) -> np.ndarray:
+        """Rows of angles and their speeds, thinned since neighbours are nearly the same."""
+        angles, gap = sensors["angles"], 2 * SPEED_CYCLES
+        speeds = (angles[gap:] - angles[:-gap]) / (gap * self.chain.interface.dt)
+        return np.hstack([angles[SPEED_CYCLES:-SPEED_CYCLES], speeds])[::gap]
+
+    def _learn_forward(self, sightings: np.ndarray) -> None:
+        _teach(self.skill.forward, sightings[:, :-3].copy(), sightings[:, -3:])
+
+    def _learn_inverse(self, motions: np.ndarray) -> None:
+        angles, speeds = (part.copy() for part in np.hsplit(motions, 2))
+        jacobians = np.stack([each.predict(angles, gradient=True)[:, GRADIENT:] for each in self.skill.forward], 1)
+        predicted = self.skill.joint_speeds(angles, (jacobians * speeds[:, None]).sum(axis=2))
+        # A step down the posture cost. It is paired with the tip velocity that it would itself give, not with the
+        # one that was seen, so that the cost picks among valid answers and takes no accuracy away.
+        speeds -= POSTURE_WEIGHT * (predicted - POSTURE_RATE * (self.chain.posture - angles))
+        _teach(self.skill.inverse, np.hstack([angles, (jacobians * speeds[:, None]).sum(axis=2)]), speeds)
+
+
+def _teach(models: tuple[Fields, ...], x: np.ndarray, y: np.ndarray) -> None:
+    for fields, column in zip(models, y.T, strict=True):
+        fields.learn(x, column)
