@@ -6,10 +6,12 @@ Importing this registers the envs with Gymnasium. It loads no physics engine and
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kickabout.envs.catalogue import register_envs
+from kickabout.envs.catalogue import register_envs, register_task
 
 if TYPE_CHECKING:
     from kickabout.skills.policy import Policy
+
+__all__ = ["load_policy", "register_task", "run"]
 
 register_envs()
 

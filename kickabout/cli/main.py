@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+import runpy
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -65,6 +66,7 @@ def _parser() -> argparse.ArgumentParser:
         sub.set_defaults(command=command)
         for name, field in entry.options.model_fields.items():
             _add_option(sub, name, field)
+        sub.add_argument("--import", action="append", metavar="FILE", help="first run a file that registers your tasks")
         sub.add_argument("--json", action="store_true", help="print the result alone, as JSON")
     return parser
 
@@ -75,10 +77,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parsed, unknown = _parser().parse_known_args(arguments)
         given = vars(parsed)
         command, as_json = given.pop("command"), given.pop("json")
+        for file in given.pop("import") or ():  # never stored, so that opening a run executes no code
+            runpy.run_path(file)
         fields = COMMANDS[command].options.model_fields
         for word in unknown:
             flags = [f"--{(field.alias or name).replace('_', '-')}" for name, field in fields.items()]
-            one_of(word, [*flags, "--json"], f"option of {command}:")
+            one_of(word, [*flags, "--import", "--json"], f"option of {command}:")
         pairs = {
             name: dict(given[name]) for name, f in fields.items() if name in given and get_origin(f.annotation) is dict
         }

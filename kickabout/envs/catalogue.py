@@ -2,14 +2,15 @@
 
 import inspect
 import pkgutil
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Union
 
-from kickabout.errors import one_of
+from kickabout.errors import InputError, one_of
 
 if TYPE_CHECKING:
     from kickabout.envs.task import Task
 
-TASKS = {
+Env = Union[str, "type[Task]"]  # noqa: UP007
+TASKS: dict[str, Env] = {
     "AiboKickRamp-v0": "kickabout.envs.aibo_kick_ramp:AiboKickRamp",
     "AiboKickField-v0": "kickabout.envs.aibo_kick_field:AiboKickField",
     "AiboWalk-v0": "kickabout.envs.aibo_walk:AiboWalk",
@@ -22,31 +23,46 @@ TASKS = {
 COMMON_OPTIONS = ("engine", "specimen", "command_filter")
 
 
-def task_class(env_id: str) -> "type[Task]":
-    one_of(env_id, TASKS, "env")
-    return pkgutil.resolve_name(TASKS[env_id])
+def task_class(env: Env) -> "type[Task]":
+    if not isinstance(env, str):
+        return env
+    one_of(env, TASKS, "env")
+    return pkgutil.resolve_name(found) if isinstance(found := TASKS[env], str) else found
 
 
-def has_robot(env_id: str) -> bool:
+def has_robot(env: Env) -> bool:
     """Whether it takes the options that every simulated robot has."""
-    return "common" in inspect.signature(task_class(env_id)).parameters
+    return "common" in inspect.signature(task_class(env)).parameters
 
 
-def make_task(env_id: str, size: int, **options: Any) -> "Task":
-    make = task_class(env_id)
+def make_task(env: Env, size: int, **options: Any) -> "Task":
+    make = task_class(env)
     valid = [name for name in inspect.signature(make).parameters if name not in ("common", "size")]
     for name in options:
-        one_of(name, (*valid, *COMMON_OPTIONS * has_robot(env_id)), f"{env_id} option")
+        one_of(name, (*valid, *COMMON_OPTIONS * has_robot(env)), f"{getattr(env, '__name__', env)} option")
     return make(size=size, **options)
 
 
-def register_envs() -> None:
+def _register(env_id: str, env: Env) -> None:
     import gymnasium
 
+    gymnasium.registry.pop(env_id, None)  # a notebook's cell may be run again
+    gymnasium.register(
+        env_id,
+        entry_point="kickabout.envs.gym_env:TaskEnv",
+        vector_entry_point="kickabout.envs.vector_env:TaskVectorEnv",
+        kwargs={"env_id": env},
+    )
+
+
+def register_envs() -> None:
     for env_id in TASKS:
-        gymnasium.register(
-            env_id,
-            entry_point="kickabout.envs.gym_env:TaskEnv",
-            vector_entry_point="kickabout.envs.vector_env:TaskVectorEnv",
-            kwargs={"env_id": env_id},
-        )
+        _register(env_id, env_id)
+
+
+def register_task(env_id: str, task: "type[Task]") -> None:
+    """Give a task of your own an env id, for Gymnasium, rollouts and the commands."""
+    if isinstance(TASKS.get(env_id), str):
+        raise InputError(f"{env_id} is one of Kickabout's own envs; choose another id.")
+    TASKS[env_id] = task
+    _register(env_id, task)  # the class itself, so that it reaches a process that never imported its file

@@ -55,7 +55,7 @@ class Search(Training):
 class TrainKick(Search):
     """Improve an Aibo keyframe kick."""
 
-    env: Literal["AiboKickRamp-v0", "AiboKickField-v0"] = Field("AiboKickRamp-v0", description="where it kicks")
+    env: str = Field("AiboKickRamp-v0", description="or AiboKickField-v0, or a task of your own")
     start: Source = Field("aibo-kick-baseline", alias="from", description="a shipped name, policy.npz or .mot")
     budget: int = Field(500, ge=1, le=MOST_EPISODES, description="kicks")
     specimen: Specimen = Field("nominal", description=SPECIMEN_HELP)
@@ -68,7 +68,7 @@ class TrainKick(Search):
 class TrainWalk(Search):
     """Improve the Nao's gait in simulation."""
 
-    env: Literal["NaoWalk-v0", "NaoOmniWalk-v0"] = Field("NaoWalk-v0", description="how it walks")
+    env: str = Field("NaoWalk-v0", description="or NaoOmniWalk-v0, or a task of your own")
     start: Source = Field("nao-walk-baseline", alias="from", description="a shipped name, policy.npz or .toml")
     budget: int = Field(1600, ge=1, le=MOST_EPISODES, description="episodes")
     specimen: Specimen = Field("random", description=SPECIMEN_HELP)
@@ -77,7 +77,7 @@ class TrainWalk(Search):
 class TrainGoalkeeper(Training):
     """Train a goalkeeper by DQN, through a curriculum of widening shots."""
 
-    env: Literal["NaoGoalkeeper-v0", "PenaltyKeeper2D-v0"] = Field("NaoGoalkeeper-v0", description="which keeper")
+    env: str = Field("NaoGoalkeeper-v0", description="or PenaltyKeeper2D-v0, or a task of your own")
     agent: Literal["dqn"] = Field("dqn", description="the learner")
     start: Source | None = Field(None, alias="from", description="a trained keeper to go on from")
     budget: int | None = Field(None, ge=64, le=MOST_EPISODES, description="episodes; 3700, or 800 in 2-D")

@@ -33,8 +33,8 @@ from kickabout.skills.policy import Policy
 from kickabout.skills.simple import RandomMoves, RepeatedMoves
 from kickabout.skills.skill import GreedyMove
 
-BUDGETS = {"NaoGoalkeeper-v0": 3700, "PenaltyKeeper2D-v0": 800}
-MOTIONLESS = {"NaoGoalkeeper-v0": [0], "PenaltyKeeper2D-v0": [0, 3]}  # the 2-D keeper can only shuffle
+BUDGET, FLAT_BUDGET = 3700, 800  # episodes, with a robot and without
+MOTIONLESS = {"PenaltyKeeper2D-v0": [0, 3]}  # it can only shuffle; elsewhere the first move is to stand
 ENVS = 8  # stepped together
 
 
@@ -61,13 +61,17 @@ def _stages(options: TrainGoalkeeper, setting: Setting) -> tuple[Stage, ...]:
 def execute(options: TrainGoalkeeper, run: Run) -> Record:
     start = starting_policy(run, options.start) if options.start else None
     setting = make_setting(options.env, options, options.specimen, start)
-    stages, task, budget = _stages(options, setting), setting.task(1), options.budget or BUDGETS[options.env]
+    task, budget = setting.task(1), options.budget or (BUDGET if has_robot(options.env) else FLAT_BUDGET)
+    if not task.interface.moves:
+        raise InputError(f"A DQN chooses between moves, and {options.env} takes joint targets.")
+    stages = _stages(options, setting)
     if start and not isinstance(start.skill, GreedyMove):
         raise InputError(f"{options.start} is not a trained keeper, so there are no weights to start from.")
     if budget < 2 * ENVS * len(stages):
         raise InputError(f"{len(stages)} stages need a budget of at least {2 * ENVS * len(stages)} episodes.")
     shaping = {name: value for name, value in setting.options.items() if name == "observation"}
-    motionless = Policy(options.env, task.interface, RepeatedMoves(np.array([MOTIONLESS[options.env]], float)), shaping)
+    standing = RepeatedMoves(np.array([MOTIONLESS.get(options.env, [0])], float))
+    motionless = Policy(options.env, task.interface, standing, shaping)
     before = start or motionless
     before.save(run.writable("start.npz"))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kickabout.agents.search import training_seeds
-from kickabout.assets import load_robot
+from kickabout.envs.robot_task import RobotTask
 from kickabout.envs.rollouts import Setting, Workers
 from kickabout.errors import one_of
 from kickabout.models.joint_model import JointModel
@@ -68,7 +68,9 @@ class Grounder:
             simulated = record_simulation(self.base, policy, training_seeds(self.rng, len(recordings)).tolist())
             simulator = fit_joint_model(joint_log(policy.interface, simulated), kind)
             return replace(self.base, command_filter=Transform(self.model, simulator, self.method != "gat"))
-        spec = load_robot(policy.interface.robot)
+        task = self.base.task(self.base.width)
+        assert isinstance(task, RobotTask)
+        spec = task.world.scene.robot
         prior = self.ensemble or Ensemble(tuple(draw_specimen(spec, s) for s in training_seeds(self.rng, self.members)))
         seeds = training_seeds(self.rng, len(prior.members))
         self.ensemble = fit_specimens(prior, self.base, policy, recordings, seeds, self.workers)

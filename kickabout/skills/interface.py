@@ -8,7 +8,8 @@ import numpy as np
 
 from kickabout.assets import load_robot
 from kickabout.compiled import kernel
-from kickabout.robot import Channel, Layout, sensor_channels
+from kickabout.errors import one_of
+from kickabout.robot import Channel, Layout, RobotSpec, sensor_channels
 
 
 @kernel
@@ -77,7 +78,7 @@ class Interface:
 
 
 def make_interface(
-    robot: str,
+    robot: str | RobotSpec,
     joints: tuple[str, ...],
     pose: str,
     observed: tuple[str | Channel, ...],
@@ -85,11 +86,13 @@ def make_interface(
     moves: tuple[str, ...] = (),
 ) -> Interface:
     """`observed` has names of the robot's own sensors, and channels that the task fills in."""
-    spec = load_robot(robot)
+    spec = load_robot(robot) if isinstance(robot, str) else robot
+    for joint in joints:
+        one_of(joint, spec.motors, f"{spec.name} motor")
     lower, upper = spec.limits(joints)
     channels = (c if isinstance(c, Channel) else sensor_channels(spec, joints, [c])[0] for c in observed)
     return Interface(
-        robot,
+        spec.name,
         joints,
         tuple(lower.tolist()),
         tuple(np.clip(spec.pose(pose, joints), lower, upper).tolist()),

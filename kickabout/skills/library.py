@@ -17,7 +17,7 @@ from kickabout.skills.skill import Skill
 from kickabout.skills.tekkotsu import read_motion
 
 # A policy file names its kind of skill. Only the classes listed here can be loaded.
-SKILLS = {
+SKILLS: dict[str, str | type[Skill]] = {
     "gait": "gait:Gait",
     "keyframes": "keyframes:Keyframes",
     "variable-kick": "variable_kick:VariableKick",
@@ -30,6 +30,13 @@ SKILLS = {
     "jacobian-reach": "reach:JacobianReach",
     "learned-reach": "learned_reach:LearnedReach",
 }
+
+
+def register_skill(skill: type[Skill]) -> None:
+    """Let policy files of a skill of your own be loaded."""
+    if isinstance(SKILLS.get(skill.kind), str):
+        raise InputError(f"{skill.kind!r} is the kind of one of Kickabout's own skills; choose another.")
+    SKILLS[skill.kind] = skill
 
 
 def shipped_policies() -> dict[str, Path]:
@@ -58,7 +65,8 @@ def _read_policy(path: Path) -> Policy:
     one_of(meta.get("skill"), SKILLS, f"skill in {path}:")
     if not all(array.dtype.kind in "fiu" and array.size and np.isfinite(array).all() for array in arrays.values()):
         raise InputError(f"{path} holds values that are not finite numbers.")
-    kind: type[Skill] = pkgutil.resolve_name(f"kickabout.skills.{SKILLS[meta['skill']]}")
+    listed = SKILLS[meta["skill"]]
+    kind: type[Skill] = pkgutil.resolve_name(f"kickabout.skills.{listed}") if isinstance(listed, str) else listed
     try:
         interface, skill = Interface.from_description(meta), kind.from_arrays(arrays)
         # Kernels check no bounds, so try the skill once and see that its output fits.
