@@ -53,8 +53,8 @@ def _prepare(options: Deploy, policy: Policy) -> Performance:
 
 @contextmanager
 def _standin(options: Deploy, policy: Policy, seed: int, facts: dict[str, Any]) -> Iterator[str]:
-    env = {"env": policy.env} if policy.env.startswith("AiboKick") else {}
-    with closing(Body(policy.interface.robot, options.engine, seed, **env)) as body:  # type: ignore[arg-type]
+    env = "AiboKickRamp-v0" if policy.env == "AiboKickRamp-v0" else "AiboKickField-v0"  # a walk needs an open floor
+    with closing(Body(policy.interface.robot, options.engine, seed, env=env)) as body:
         with in_background(make_server(body)) as url:
             yield url
         facts["evidence"] = "sim-to-sim"

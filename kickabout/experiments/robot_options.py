@@ -31,7 +31,7 @@ class Serve(Options):
     """Serve a simulated robot on the real robot's protocol, until Ctrl-C."""
 
     robot: Literal["nao", "aibo"] = Field(description="nao or aibo", json_schema_extra=POSITIONAL)
-    protocol: str | None = Field(None, description="lola; for the Aibo tekkotsu-2.4, tekkotsu-4, tekkotsu-5 or urbi")
+    protocol: str | None = Field(None, description="lola or naoqi; tekkotsu-2.4, tekkotsu-4, tekkotsu-5 or urbi")
     socket: Path | None = Field(None, description="a new Unix socket for LoLA, in place of a port")
     port: int | None = Field(None, ge=0, le=65_500, description="0 for any free one; by default the robot's own")
     host: str = Field("127.0.0.1", min_length=1, description="the address to listen on")

@@ -20,8 +20,8 @@ def _announce(text: str) -> None:
 def serve(options: Serve) -> dict[str, Any]:
     protocol = options.protocol or PROTOCOLS[options.robot][0]
     one_of(protocol, PROTOCOLS[options.robot], f"{options.robot} protocol")
-    if options.socket and (options.robot != "nao" or options.port is not None):
-        raise InputError("--socket is for the Nao alone, in place of --port.")
+    if options.socket and (protocol != "lola" or options.port is not None):
+        raise InputError("--socket is for LoLA alone, in place of --port.")
     port = PORTS[protocol.partition("-")[0]] if options.port is None else options.port
     address = str(options.socket.absolute()) if options.socket else (options.host, port)
     body = Body(options.robot, options.engine, options.specimen, options.seed, options.env, options.pose, _announce)

@@ -10,15 +10,17 @@ from kickabout.errors import InputError, one_of
 from kickabout.robot import Sensors, sensor_channels
 from kickabout.sim2real.links.link import Link, RobotError
 from kickabout.skills import gait, keeper
-from kickabout.skills.keyframes import Keyframes
+from kickabout.skills.keyframes import KICK, Keyframes
 from kickabout.skills.policy import Policy
 from kickabout.skills.simple import Dithered
+from kickabout.skills.trot import BEARING
 from kickabout.skills.variable_kick import VariableKick
 
 # Given the seconds since the policy began and the robot's readings, it returns values by channel.
 Hook = Callable[[float, Sensors], Mapping[str, Any]]
 OWN_CHANNELS = ("due", "stepping", "committed")  # which the controller fills in
-DEFAULTS = {"target": 0.0}  # a kick goes as far as it can
+# Inputs for which zero has a meaning: a kick goes as far as it can, and a trot has no beacon in sight.
+OPTIONAL = (*KICK.layout.channels, BEARING)
 BRAKING = 0.06  # m/s lost in a step, at least
 MARKING_TIME = 1.5  # s that a commanded walk is told to stay in place before it stops
 DIVE_TIME = 1.0  # s, by which the keeper has landed
@@ -58,8 +60,12 @@ class Controller:
         self.body = replace(interface, layout=keeper.BODY, dt=self._period, moves=()) if interface.moves else interface
         self._skill = policy.skill.skill if isinstance(policy.skill, Dithered) else policy.skill
         self._wanted = [name for name in layout.slices if name not in (*link.sensors, *OWN_CHANNELS)]
-        self._inputs = {name: value for name, value in DEFAULTS.items() if name in self._wanted} | dict(inputs or {})
+        self._inputs = {c.name: 0.0 for c in layout.channels if c in OPTIONAL and c.name in self._wanted}
+        self._inputs |= inputs or {}
+        for name in self._inputs:
+            one_of(name, self._wanted or ["no inputs"], "input of this policy:")
         self._seen, self._bounds = Sensors(layout, np.zeros((1, layout.size), np.float32)), layout.bounds()
+        self._bounds[1][layout.slices.get("due", slice(0))] = np.inf  # a motion file may outlast an episode
         self._keeper = keeper.KeeperMoves(1) if interface.moves else None
         # A dry run finds what is missing, and compiles the kernels before the robot waits on them.
         self.reset()
@@ -102,8 +108,6 @@ class Controller:
         if not isinstance(given, Mapping):
             raise InputError(f"The hook must return a dict of channels, not {type(given).__name__}.")
         given = {**self._inputs, **given}
-        for name in self._inputs:
-            one_of(name, self._wanted or ["no inputs"], "input of this policy:")
         if missing := [name for name in self._wanted if name not in given]:
             raise InputError(
                 f"This policy needs {', '.join(missing)}, which the robot does not sense; use --hook or --inputs."

@@ -98,7 +98,9 @@ class Operator:
         if attempt.stopped:
             self._terminal.say(f"\n{attempt.stopped}")
         default: float | None = None
-        if not self._walks:
+        if attempt.stopped and not attempt.fell:
+            question = "Enter does it again, or type its score, such as 1.9m;"
+        elif not self._walks:
             question = "how far did the ball go, in m?"
         elif attempt.fell:
             default, question = 0.0, "Enter counts the fall;"
@@ -110,6 +112,8 @@ class Operator:
                 default, question = COURSE / attempt.seconds, f"Enter takes {attempt.seconds:.2f} s, or {question}"
         doubted = None
         while (answer := self._terminal.ask(f"{title}: {question} f if it fell, r to redo:")) != "r":
+            if not answer and attempt.stopped and not attempt.fell:
+                break
             if answer == "f":
                 return 0.0, True
             value = self._value(answer, attempt, is_scored) if answer else default

@@ -31,12 +31,24 @@ KEYS = {
     "Battery": ["Battery/Charge/Sensor"],
 }
 MEMORY_KEYS = [f"{PREFIX}{key}/Value" for keys in KEYS.values() for key in keys]
+ACTUATOR_KEYS = [f"{PREFIX}{joint}/{kind}/Actuator/Value" for kind in ("Position", "Hardness") for joint in NAO.motors]
+V5_SIGNS = {"Accelerometer": np.array([1, -1, 1]), "Gyroscope": np.array([1, 1, -1])}  # against the V6's
+INTERFERENCE = ("setSmartStiffnessEnabled", "setPushRecoveryEnabled")  # of ALMotion; not every NAOqi has both
 STARTS = np.cumsum([len(keys) for keys in KEYS.values()])[:-1]
 
 
-def _signed(milliseconds: int) -> int:
+def signed(milliseconds: int) -> int:
     """The DCM's clock is a 32-bit integer that wraps."""
     return (milliseconds + (1 << 31)) % (1 << 32) - (1 << 31)
+
+
+def import_qi() -> Any:
+    try:
+        import qi
+    except ImportError as error:
+        raise InputError("NAOqi needs the qi package: pip install 'kickabout[naoqi]'.") from error
+    qi.logging.setLevel(qi.logging.FATAL)
+    return qi
 
 
 class Naoqi(Link):
@@ -44,12 +56,7 @@ class Naoqi(Link):
     sensors = Lola.sensors
 
     def __init__(self, host: str, port: int, timeout: float) -> None:
-        try:
-            import qi
-        except ImportError as error:
-            raise InputError("A naoqi:// robot needs the qi package: pip install 'kickabout[naoqi]'.") from error
-        qi.logging.setLevel(qi.logging.FATAL)
-        self._name, self._timeout, self._session = f"{host}:{port}", timeout, qi.Session()
+        self._name, self._timeout, self._session = f"{host}:{port}", timeout, import_qi().Session()
         self._sending: Any = None
         try:
             self._result(self._session.connect(f"tcp://{self._name}", _async=True), CONNECT_TIME)
@@ -59,8 +66,7 @@ class Naoqi(Link):
             )
             self._call(life.setState, LIFE_TIME, "disabled")
             self._let_motion_interfere(False)
-            keys = [f"{PREFIX}{j}/{kind}/Actuator/Value" for kind in ("Position", "Hardness") for j in NAO.motors]
-            self._call(self._dcm.createAlias, CONNECT_TIME, ["kickabout", keys])
+            self._call(self._dcm.createAlias, CONNECT_TIME, ["kickabout", ACTUATOR_KEYS])
             self._now = self._call(self._dcm.getTime, CONNECT_TIME, 0) - PERIOD_MS  # of the last frame, ms
         except BaseException:
             self._session.close()
@@ -78,15 +84,16 @@ class Naoqi(Link):
         return self._result(method(*arguments, _async=True), timeout)
 
     def _let_motion_interfere(self, allowed: bool) -> None:
-        for switch in (self._motion.setSmartStiffnessEnabled, self._motion.setPushRecoveryEnabled):
-            self._call(switch, self._timeout, allowed)
+        for name in INTERFERENCE:
+            if hasattr(self._motion, name):
+                self._call(getattr(self._motion, name), self._timeout, allowed)
 
     def read(self, timeout: float) -> Reading:
         """NAOqi sends nothing unasked, so this keeps the beat, by the robot's clock."""
         if self._sending:
             sending, self._sending = self._sending, None
             self._result(sending, timeout)
-        passed = _signed(self._call(self._dcm.getTime, timeout, 0) - self._now)
+        passed = signed(self._call(self._dcm.getTime, timeout, 0) - self._now)
         time.sleep(min(max(PERIOD_MS - passed, 0), PERIOD_MS) / 1000)
         frames = max(passed // PERIOD_MS, 1)
         self._now += frames * PERIOD_MS
@@ -95,13 +102,11 @@ class Naoqi(Link):
             values = dict(zip(KEYS, np.split(listed.reshape(len(MEMORY_KEYS)), STARTS), strict=True))
         except (ValueError, TypeError) as error:
             raise LinkError(f"NAOqi at {self._name} sent a garbled list of sensor values.") from error
-        values["Accelerometer"][1] *= -1  # the V5 has these two axes the other way round
-        values["Gyroscope"][2] *= -1
-        return nao_reading(values, frames)
+        return nao_reading(values | {name: values[name] * signs for name, signs in V5_SIGNS.items()}, frames)
 
     def write(self, targets: np.ndarray, stiffness: np.ndarray) -> None:
         values = np.concatenate([targets, stiffness])[:, None].tolist()
-        command = ["kickabout", "ClearAll", "time-separate", 0, [_signed(self._now + LEAD_MS)], values]
+        command = ["kickabout", "ClearAll", "time-separate", 0, [signed(self._now + LEAD_MS)], values]
         self._sending = self._dcm.setAlias(command, _async=True)
 
     def close(self) -> None:

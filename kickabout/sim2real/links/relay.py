@@ -3,7 +3,7 @@
 Copy this one file to the Nao. It runs on the robot's Python 2.7 and on Python 3, with the standard library alone.
 """
 
-# ruff: noqa: B904, B905, SIM105, UP
+# ruff: noqa: B904, B905, SIM105, UP004, UP010, UP024, UP031
 # mypy: allow-untyped-defs
 from __future__ import division, print_function
 
@@ -78,7 +78,7 @@ class Session(object):
     def __init__(self, lola, client, watchdog):
         self.lola, self.client, self.watchdog = lola, client, watchdog
         self.sensed, self.commands, self.unsent = bytearray(), bytearray(), b""
-        self.packet, self.last = None, {}
+        self.packet, self.last = bytearray(), {}
 
     def read_sensors(self):
         """The whole packets that have come."""
@@ -90,6 +90,12 @@ class Session(object):
         packets, self.sensed = self.sensed[:end], self.sensed[end:]
         self.packet = packets[-PACKET_BYTES:] or self.packet
         return bytes(packets)
+
+    def sensor(self, key, default):
+        try:
+            return unpack(self.packet)[0][key]
+        except (LookupError, TypeError, ValueError, struct.error):  # none yet, or garbled
+            return default
 
     def pass_commands(self):
         """Whether a whole command has come."""
@@ -104,7 +110,9 @@ class Session(object):
                 if len(self.commands) > MOST_BYTES:
                     raise ValueError("a command never ends")
                 break
-            joints = dict((key, command[key]) for key in ("Position", "Stiffness") if key in dict(command))
+            if not isinstance(command, dict):
+                raise ValueError("a command is not a map")
+            joints = dict((key, command[key]) for key in ("Position", "Stiffness") if key in command)
             if not all(len(each) == JOINTS and all(abs(x) < 4 for x in each) for each in joints.values()):
                 raise ValueError("a command has joint values that are missing, NaN or too large")
             self.lola.sendall(bytes(self.commands[:end]))
@@ -132,9 +140,9 @@ class Session(object):
         return max(self.last.get("Stiffness", [0])) > 0
 
     def sit_down(self):
-        start, stiffness = self.last.get("Position") or unpack(self.packet)[0]["Position"], self.last["Stiffness"]
+        start, stiffness = self.last.get("Position") or self.sensor("Position", REST), self.last["Stiffness"]
         for step in range(1, int((SIT_TIME + FADE_TIME) / PERIOD)):
-            roll, pitch = unpack(self.packet)[0]["Angles"] if self.packet else (0, 0)
+            roll, pitch = self.sensor("Angles", (0, 0))
             share, fade = min(step * PERIOD / SIT_TIME, 1), min((SIT_TIME + FADE_TIME - step * PERIOD) / FADE_TIME, 1)
             position = [a + (b - a) * share * share * (3 - 2 * share) for a, b in zip(start, REST)]
             if math.cos(roll) * math.cos(pitch) < FALLEN:

@@ -19,6 +19,7 @@ from kickabout.skills.interface import Interface
 
 LISTENING_TIME, RAMP_TIME, SETTLING_TIME = 0.3, 0.5, 0.6  # s
 LONGEST_HALT = 5.0  # s for a walk to come to a stand
+SECOND_LOOKS = 3  # periods in which the sensors may come back, after one bad packet
 LEAST_RATE = 0.67  # share of the control rate at which frames must arrive
 FAR_OUTSIDE = 0.5  # rad beyond a limit, where no joint can be
 Halt = Callable[[Sensors], np.ndarray | None]  # targets that bring a motion to a stand, then None
@@ -168,17 +169,15 @@ class SafeRobot:
 
     def _receive_if_possible(self) -> None:
         """On the way to rest. Without sensors the clock keeps the beat, and reading goes on, as LoLA needs."""
-        if not self._blind:
-            try:
-                self._receive(self._timeout)
-            except LinkError:
-                self._blind = True
-            if self.fallen and self._stiffness.any():
-                raise Fall("The robot fell.")
-            return
-        time.sleep(self._spec.period)
-        with suppress(LinkError):
-            self._link.read(0.0)
+        due = time.monotonic() + self._spec.period
+        try:
+            self._receive(self._spec.period if self._blind else self._timeout)
+            self._blind = False
+        except LinkError:
+            self._blind = True
+            time.sleep(max(due - time.monotonic(), 0))
+        if self.fallen and self._stiffness.any():
+            raise Fall("The robot fell.")
 
     def _upload(self, wanted: np.ndarray) -> None:
         if not self._link.streams:
@@ -219,8 +218,11 @@ class SafeRobot:
                     raise
 
     def _rest(self) -> None:
+        self._link.cancel()
+        for _ in range(SECOND_LOOKS):
+            if self._blind:
+                self._cycle(self._targets, self._stiffness)
         if not self._link.streams:
-            self._link.cancel()
             self._cycle(self._targets, self._stiffness)
             self._take_measured_pose()  # where a file begins
         for _ in range(self._periods(LONGEST_HALT)):

@@ -53,7 +53,7 @@ class Body:
         self._motor_of = self.world.servos.state["motor"][0].copy()
         self.sensors: Sensors = self.world.sensors
         self.trials: list[dict[str, Any]] = []
-        self.frame = 0
+        self.frame, self.battery = 0, 1.0  # the battery never runs down by itself
         if self._task:  # compiles its kernels before a client waits on them
             self._task.reset(0, np.random.default_rng(0))
             self._kick_step(self._pose)

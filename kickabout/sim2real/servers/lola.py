@@ -13,30 +13,28 @@ STALL_CURRENT = 2.0  # A; estimate
 HEAT_LEVELS = (76, 80, 90)  # degC for hot, very hot and critical; the last two are estimates
 
 
-def sensor_packet(body: Body) -> bytes:
+def sensor_values(body: Body) -> dict[str, list]:
     def own(name: str) -> np.ndarray:
         return body.sensors[name][0].astype(float)
 
     def with_hands(values: np.ndarray, hands: float = 0.0) -> list:
         return [*values.tolist(), hands, hands]
 
-    return pack(
-        {
-            "RobotConfig": IDENTITY,
-            "Accelerometer": (-own("accelerometer")).tolist(),
-            "Angles": own("tilt").tolist(),
-            "Battery": [1.0, 0.0, 0.0, 3.0],
-            "Current": with_hands(STALL_CURRENT * np.abs(body.loads)),
-            "FSR": (own("foot_pressure") / GRAVITY).tolist(),
-            "Gyroscope": own("gyro").tolist(),
-            "Position": with_hands(own("angles")),
-            "Sonar": [5.0, 5.0],
-            "Stiffness": with_hands(body.stiffness.astype(float)),
-            "Temperature": with_hands(own("temperature"), 30.0),
-            "Touch": [0.0] * 14,
-            "Status": with_hands(np.digitize(own("temperature"), HEAT_LEVELS), 0),
-        }
-    )
+    return {
+        "RobotConfig": IDENTITY,
+        "Accelerometer": (-own("accelerometer")).tolist(),
+        "Angles": own("tilt").tolist(),
+        "Battery": [body.battery, 0.0, 0.0, 3.0],
+        "Current": with_hands(STALL_CURRENT * np.abs(body.loads)),
+        "FSR": (own("foot_pressure") / GRAVITY).tolist(),
+        "Gyroscope": own("gyro").tolist(),
+        "Position": with_hands(own("angles")),
+        "Sonar": [5.0, 5.0],
+        "Stiffness": with_hands(body.stiffness.astype(float)),
+        "Temperature": with_hands(own("temperature"), 30.0),
+        "Touch": [0.0] * 14,
+        "Status": with_hands(np.digitize(own("temperature"), HEAT_LEVELS), 0),
+    }
 
 
 class LolaServer(Server):
@@ -71,4 +69,4 @@ class LolaServer(Server):
 
     def publish(self) -> None:
         if self._port.client:
-            self._port.send(sensor_packet(self.body), droppable=True)
+            self._port.send(pack(sensor_values(self.body)), droppable=True)

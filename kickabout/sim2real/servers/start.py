@@ -6,12 +6,16 @@ from contextlib import closing, contextmanager
 
 from kickabout.sim2real.servers.body import Body
 from kickabout.sim2real.servers.lola import LolaServer
+from kickabout.sim2real.servers.naoqi import NaoqiServer
 from kickabout.sim2real.servers.server import Server
 from kickabout.sim2real.servers.tekkotsu import TekkotsuServer
 from kickabout.sim2real.servers.urbi import UrbiServer
 
 LOOPBACK = "127.0.0.1"
-PROTOCOLS = {"nao": ("lola",), "aibo": ("tekkotsu-2.4", "tekkotsu-4", "tekkotsu-5", "urbi")}  # the default first
+PROTOCOLS = {
+    "nao": ("lola", "naoqi"),
+    "aibo": ("tekkotsu-2.4", "tekkotsu-4", "tekkotsu-5", "urbi"),
+}  # the default first
 
 
 def make_server(
@@ -21,9 +25,9 @@ def make_server(
     family, _, version = (protocol or PROTOCOLS[body.spec.name][0]).partition("-")
     if family == "lola" or isinstance(address, str):
         return LolaServer(body, lock_step, address)
-    return (
-        UrbiServer(body, lock_step, address) if family == "urbi" else TekkotsuServer(body, lock_step, address, version)
-    )
+    if family == "tekkotsu":
+        return TekkotsuServer(body, lock_step, address, version)
+    return (UrbiServer if family == "urbi" else NaoqiServer)(body, lock_step, address)
 
 
 @contextmanager

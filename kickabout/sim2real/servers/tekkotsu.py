@@ -20,7 +20,7 @@ from kickabout.skills.tekkotsu import OUTPUTS, read_motion
 MOTION_FOLDERS = {"4": "/ms/data/motion", "5": "/ms/data/motion/aibo"}
 FTP = 1  # counted from the menu's port, because port 21 needs root
 BUTTONS = 10
-FAR_RANGES, BATTERY = (500, 1500), (1, 30, 2200, 8.2, -900)  # mm; charge, degC, mAh, V, mA
+FAR_RANGES, BATTERY = (500, 1500), (30, 2200, 8.2, -900)  # mm; degC, mAh, V, mA
 
 
 def world_state(body: Body, named: bool) -> bytes:
@@ -37,7 +37,7 @@ def world_state(body: Body, named: bool) -> bytes:
             if named
             else struct.pack("<I", time),
             array(own["angles"][0], len(OUTPUTS) if named else MOTORS),
-            array([*FAR_RANGES, own["chest_range"][0, 0] / MILLIMETRE, *felt, *BATTERY], 11),
+            array([*FAR_RANGES, own["chest_range"][0, 0] / MILLIMETRE, *felt, body.battery, *BATTERY], 11),
             array(own["paws"][0], BUTTONS),
             array(body.loads, MOTORS, counted=named),
         ]
@@ -110,6 +110,7 @@ class TekkotsuServer(Server):
             path.write_bytes(b"%s\n%s%s" % (header, here.encode(), rest))
             try:
                 self._motion, self._played = read_motion(path), 0.0
+                self._motion.times[0, 1] = 1e-9  # the lines that were added hold at the start, not 1 ms after it
             except InputError as error:
                 logging.getLogger("kickabout").warning(error)
 

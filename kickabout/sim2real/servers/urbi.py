@@ -38,7 +38,7 @@ class UrbiServer(Server):
     def _values(self) -> dict[str, str]:
         sensors = self.body.sensors
         felt, chest = sensors["accelerometer"] * ACCELEROMETER_SIGNS, sensors["chest_range"] / CENTIMETRE
-        values = np.hstack([np.degrees(sensors["angles"]), felt, sensors["paws"], chest, [[1.0]]])[0]
+        values = np.hstack([np.degrees(sensors["angles"]), felt, sensors["paws"], chest, [[self.body.battery]]])[0]
         return {source: f"{value:.6f}" for source, value in zip(STREAMED.values(), values, strict=True)}
 
     def _heard(self, port: Port) -> None:

@@ -1,0 +1,109 @@
+"""The relay that runs on the Nao, under this Python and under a real Python 2.7."""
+
+import os
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgpack
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rig import announced, process, served, wait_until
+
+from kickabout.sim2real.links import relay
+from kickabout.sim2real.links.lola import NAO, pack
+
+PYTHON2 = os.environ.get("KICKABOUT_PYTHON2") or shutil.which("python2.7")
+NO_PYTHON2 = pytest.mark.skipif(not PYTHON2, reason="there is no python2.7 on the PATH, and no KICKABOUT_PYTHON2")
+STANDING = pack({"Position": [*NAO.pose("walk-ready"), 0.0, 0.0], "Stiffness": [1.0] * 25})
+
+
+@pytest.fixture(
+    params=[pytest.param(sys.executable, id="python3"), pytest.param(PYTHON2, id="python2", marks=NO_PYTHON2)]
+)
+def relayed(request):
+    """A simulated Nao, and a lone copy of the relay in front of it."""
+
+    @contextmanager
+    def start(watchdog=30, **settings):
+        with tempfile.TemporaryDirectory() as folder:  # tmp_path may be too long for a socket
+            path, script = str(Path(folder, "robocup")), shutil.copy(relay.__file__, folder)
+            words = request.param, "-S", script, "--socket", path, "--port", 0, "--watchdog", watchdog
+            with served("lola", address=path, **settings) as rig, process(*words) as rig.relay:
+                rig.port = int(announced(rig.relay, r"Listening on 127\.0\.0\.1:(\d+)"))
+                yield rig
+
+    return start
+
+
+@contextmanager
+def standing(rig):
+    """A client that has stiffened the robot."""
+    with socket.create_connection(("127.0.0.1", rig.port), 30) as client:
+        client.sendall(STANDING[:100])
+        client.sendall(STANDING[100:])
+        wait_until(lambda: any(rig.stiffnesses))
+        yield client
+
+
+def test_a_walk_goes_through_the_relay(relayed):
+    with relayed() as rig:
+        rig.url = f"lola://127.0.0.1:{rig.port}?timeout=30"
+        result = rig.deploy(seconds=3)
+    assert "failed" not in result and rig.trials[0]["walked_m"] > 0.2
+    rig.check_rested()
+
+
+@pytest.mark.parametrize(
+    ("vanish", "reason"),
+    [
+        (lambda client, rig: client.shutdown(socket.SHUT_WR), "the client left"),
+        (lambda client, rig: client.sendall(STANDING[:50]), "the client went silent"),
+        (lambda client, rig: client.sendall(b"\xc1"), "not LoLA's MessagePack"),
+        (lambda client, rig: client.sendall(b"\x90"), "not a map"),
+        (lambda client, rig: client.sendall(pack({"Position": [float("nan")] * 25})), "NaN"),
+        (lambda client, rig: rig.relay.send_signal(signal.SIGTERM), "told to stop"),
+        (lambda client, rig: rig.relay.send_signal(signal.SIGHUP), "told to stop"),
+    ],
+)
+def test_the_relay_sits_the_robot_down(relayed, vanish, reason):
+    with relayed(1 if "silent" in reason else 30, pose="walk-ready") as rig, standing(rig) as client:
+        vanish(client, rig)
+        assert reason in announced(rig.relay, "Sat the robot down: (.*)")
+        rig.settle()
+    rig.check_rested()
+
+
+def test_the_relay_outlives_a_missing_lola_and_serves_the_next_client(relayed):
+    with relayed(pose="walk-ready") as rig:
+        path = Path(rig.server._port.listener.getsockname())
+        hidden = path.rename(path.with_name("not-yet"))
+        with socket.create_connection(("127.0.0.1", rig.port), 30) as client:
+            assert client.recv(1) == b"" and announced(rig.relay, "No LoLA at (.*):") == str(path)
+        hidden.rename(path)
+        with standing(rig) as client:
+            assert client.recv(1) == b"\x8d"
+
+
+def test_the_relays_rest_pose_is_the_robots():
+    assert np.array_equal(relay.REST[:23], NAO.pose("rest"))
+
+
+@given(
+    st.dictionaries(
+        st.text("abcXYZ", max_size=12),
+        st.lists(st.floats(allow_nan=False) | st.integers(-(2**31), 2**32 - 1) | st.booleans(), max_size=30),
+        max_size=13,
+    )
+)
+def test_the_relay_reads_messagepack_as_the_library_does(message):
+    data = bytearray(msgpack.packb(message))
+    assert relay.unpack(data + b"\x80") == (message, len(data))
+    with pytest.raises((IndexError, relay.struct.error)):
+        relay.unpack(data[:-1])
