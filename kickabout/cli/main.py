@@ -91,6 +91,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         reason = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
         print(f"kickabout: {reason}", file=sys.stderr)
         return 2
+    except ModuleNotFoundError as error:  # on the light install for robots, or without an extra
+        print(f"kickabout: This needs the package {error.name}, which is not installed.", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         print("kickabout: interrupted. A run that had begun continues with kickabout resume.", file=sys.stderr)
         return 130

@@ -9,7 +9,7 @@ from kickabout.errors import InputError, one_of
 if TYPE_CHECKING:
     from kickabout.envs.task import Task
 
-Env = Union[str, "type[Task]"]  # noqa: UP007
+Env = Union[str, "type[Task]"]
 TASKS: dict[str, Env] = {
     "AiboKickRamp-v0": "kickabout.envs.aibo_kick_ramp:AiboKickRamp",
     "AiboKickField-v0": "kickabout.envs.aibo_kick_field:AiboKickField",

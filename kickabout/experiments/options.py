@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 
 def _anchored(source: str) -> str:
@@ -19,6 +19,7 @@ ModelKind = Literal["network", "arx", "m5p", "servo", "lwpr"]
 POSITIONAL: Any = {"positional": True}
 MOST_EPISODES = 10_000_000
 ROBOT_HELP = "standin:SEED, lola:SOCKET_PATH, lola://HOST:PORT, naoqi://HOST, tekkotsu://HOST or urbi://HOST"
+SCHEDULER_HELP = "a Dask scheduler, as tcp://HOST:PORT, to run on in place of local processes"
 SPECIMEN_HELP = "the robot: nominal, ideal, a seed, or random for a new one each episode"
 
 
@@ -31,6 +32,7 @@ class RunOptions(Options):
 
     seed: int = Field(0, ge=0, lt=1 << 19, description="seeds everything random")
     workers: int = Field(0, ge=0, le=1024, description="processes; 0 for one on each core")
+    scheduler: str | None = Field(None, description=SCHEDULER_HELP, exclude=True)  # where it runs is no part of a run
     out: Path | None = Field(None, description="a new or empty folder; by default a new one under runs/")
     videos: bool = Field(True, description="put videos in the report")
 
@@ -66,12 +68,21 @@ class TrainKick(Search):
 
 
 class TrainWalk(Search):
-    """Improve the Nao's gait in simulation."""
+    """Improve the Nao's gait in simulation, or train a neural walk with --agent ppo."""
 
+    agent: Literal[Agent, "ppo"] = Field(  # type: ignore[assignment]
+        "cma", description="an optimiser, or ppo, which defaults to NaoOmniWalk-v0, mujoco and 25600 episodes"
+    )
     env: str = Field("NaoWalk-v0", description="or NaoOmniWalk-v0, or a task of your own")
     start: Source = Field("nao-walk-baseline", alias="from", description="a shipped name, policy.npz or .toml")
     budget: int = Field(1600, ge=1, le=MOST_EPISODES, description="episodes")
     specimen: Specimen = Field("random", description=SPECIMEN_HELP)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ppo_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        ppo = {"env": "NaoOmniWalk-v0", "engine": "mujoco", "budget": 25_600}
+        return ppo | given if given.get("agent") == "ppo" else given
 
 
 class TrainGoalkeeper(Training):
@@ -179,11 +190,13 @@ class Listing(Options):
     """List the envs, shipped policies and agents."""
 
 
-class Resume(Options):
-    """Finish a run that was interrupted."""
+class Report(Options):
+    """Rebuild a finished run's report.html."""
 
     run: Path = Field(description="its folder", json_schema_extra=POSITIONAL)
 
 
-class Report(Resume):
-    """Rebuild a finished run's report.html."""
+class Resume(Report):
+    """Finish a run that was interrupted."""
+
+    scheduler: str | None = Field(None, description=SCHEDULER_HELP)

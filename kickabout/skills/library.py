@@ -25,6 +25,7 @@ SKILLS: dict[str, str | type[Skill]] = {
     "scripted-keeper": "keeper:ScriptedKeeper",
     "repeated-moves": "simple:RepeatedMoves",
     "random-moves": "simple:RandomMoves",
+    "neural-walk": "neural_walk:NeuralWalk",
     "trot": "trot:Trot",
     "adaptive-trot": "adaptive_trot:AdaptiveTrot",
     "jacobian-reach": "reach:JacobianReach",
