@@ -14,6 +14,7 @@ TASKS: dict[str, Env] = {
     "AiboKickRamp-v0": "kickabout.envs.aibo_kick_ramp:AiboKickRamp",
     "AiboKickField-v0": "kickabout.envs.aibo_kick_field:AiboKickField",
     "AiboWalk-v0": "kickabout.envs.aibo_walk:AiboWalk",
+    "AiboReach-v0": "kickabout.envs.aibo_reach:AiboReach",
     "NaoWalk-v0": "kickabout.envs.nao_walk:NaoWalk",
     "NaoOmniWalk-v0": "kickabout.envs.nao_omniwalk:NaoOmniWalk",
     "PenaltyKeeper2D-v0": "kickabout.envs.penalty_keeper_2d:PenaltyKeeper2D",

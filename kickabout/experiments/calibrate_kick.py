@@ -12,7 +12,7 @@ from kickabout.experiments.report import Section
 from kickabout.experiments.runs import Record, Run
 from kickabout.experiments.scoring import columns, fresh_seeds, half_width, make_setting, recorded
 from kickabout.experiments.searching import starting_policy
-from kickabout.experiments.workers import local_workers
+from kickabout.experiments.workers import workers_for
 from kickabout.skills.keyframes import Keyframes
 from kickabout.skills.policy import Policy
 from kickabout.skills.variable_kick import VariableKick, by_quadratic, recalibrated, slowed
@@ -27,7 +27,7 @@ def score_requests(run: Run, phase: str, setting: Setting, policy: Policy, count
     assert isinstance(policy.skill, VariableKick)
     targets, reach = np.linspace(*REQUESTS, count), policy.skill.reach
     asked = [{"target_m": target} for target in np.clip(targets, *reach).tolist()]
-    seeds, workers = fresh_seeds(run.options.seed, count), local_workers(run.options.workers)
+    seeds, workers = fresh_seeds(run.options.seed, count), workers_for(run.options)
     misses = np.abs(recorded(run, phase, setting, policy, seeds, workers, asked)["distance_m"] - targets)
     return {"miss_m": float(misses.mean()), "miss_m_ci": half_width(misses), "reach_m": list(reach)}
 
@@ -38,7 +38,7 @@ def execute(options: Calibrate, run: Run) -> Record:
         raise InputError(f"{options.policy} is not a kick.")
     setting, kick = make_setting(FIELD, options, options.specimen, start), start.skill
     start.save(run.writable("start.npz"))
-    rng, workers = np.random.default_rng(options.seed), local_workers(options.workers)
+    rng, workers = np.random.default_rng(options.seed), workers_for(options)
 
     def distances(motions: Keyframes) -> np.ndarray:
         seeds = training_seeds(rng, len(motions.times))

@@ -94,7 +94,7 @@ def run(command: str, **given: Any) -> dict[str, Any]:
     from kickabout.experiments.runs import Run
 
     assert isinstance(options, o.RunOptions)
-    return _carry_out(Run.new(command, options, again=command == "sweep"), options.scheduler)
+    return _carry_out(Run.new(command, options, again=command == "sweep"))
 
 
 def run_inside(folder: Path, command: str, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -107,10 +107,8 @@ def run_inside(folder: Path, command: str, given: Mapping[str, Any]) -> dict[str
     return part.result() if part.finished and part.file("report.html").exists() else _carry_out(part)
 
 
-def _carry_out(run: "Run", scheduler: str | None = None) -> dict[str, Any]:
-    from kickabout.experiments.workers import scheduled
-
-    with run, scheduled(scheduler):
+def _carry_out(run: "Run") -> dict[str, Any]:
+    with run:
         if not run.finished:
             began = time.perf_counter()
             result = COMMANDS[run.command].load().execute(run.options, run)
@@ -129,17 +127,17 @@ def _report(run: "Run") -> dict[str, Any]:
     return run.result()
 
 
-def open_run(folder: Path) -> "Run":
+def open_run(folder: Path, scheduler: str | None = None) -> "Run":
     from kickabout.experiments.runs import Run, read_config
 
     command, stored = read_config(folder)
-    options = validated(command, stored)
+    options = validated(command, stored | {"scheduler": scheduler})  # a folder never says whom to connect to
     assert isinstance(options, o.RunOptions)
     return Run(command, options, folder)
 
 
 def resume(options: o.Resume) -> dict[str, Any]:
-    return _carry_out(open_run(options.run), options.scheduler)
+    return _carry_out(open_run(options.run, options.scheduler))
 
 
 def rebuild_report(options: o.Report) -> dict[str, Any]:

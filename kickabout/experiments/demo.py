@@ -16,7 +16,7 @@ HEADLINES = ("episodes", "baseline_score", "score", "baseline_speed_mps", "speed
 
 
 def execute(options: Demo, run: Run) -> Record:
-    shared, result = options.model_dump(exclude={"out"}), {}
+    shared, result = options.model_dump(exclude={"out"}) | {"scheduler": options.scheduler}, {}
     for name, (command, own) in PARTS.items():
         part = commands.run_inside(run.writable(name), command, shared | own)
         result[name] = {key: part[key] for key in HEADLINES if key in part}

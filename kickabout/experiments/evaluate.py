@@ -22,7 +22,7 @@ from kickabout.experiments.scoring import (
     typical_seed,
 )
 from kickabout.experiments.videos import Clip, videos
-from kickabout.experiments.workers import local_workers, progress
+from kickabout.experiments.workers import progress, workers_for
 from kickabout.skills.library import load_policy
 from kickabout.skills.policy import Policy
 
@@ -53,7 +53,7 @@ def _simulated(options: Evaluate) -> dict[int, tuple[Setting, Policy]]:
 
 
 def execute(options: Evaluate, run: Run) -> Record:
-    simulated, workers = _simulated(options), local_workers(options.workers)
+    simulated, workers = _simulated(options), workers_for(options)
     tables = {i: read_kicks(source) for i, source in enumerate(options.policies) if i not in simulated}
     robots = [FIRST_OF_FLEET * (options.seed + 1) + i for i in range(options.fleet)]
     seeds = fresh_seeds(options.seed, options.episodes * max(options.fleet, 1)).reshape(-1, options.episodes)

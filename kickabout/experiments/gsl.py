@@ -14,7 +14,7 @@ from kickabout.experiments.scoring import OTHER_ENGINE, half_width, recorded
 from kickabout.experiments.searching import plot_scores
 from kickabout.experiments.train_walk import starting_gait
 from kickabout.experiments.videos import Clip, videos
-from kickabout.experiments.workers import local_workers, progress
+from kickabout.experiments.workers import progress, workers_for
 from kickabout.sim2real.grounding import Grounder
 from kickabout.sim2real.gsl import SEARCH_TRIALS, SHORT_WALK, Bench, Candidate, Plan, learn, walk
 from kickabout.skills.gait import PARAMETERS, WALK
@@ -36,7 +36,7 @@ def execute(options: Gsl, run: Run) -> Record:
     gait_parameters(gait, options.weights)  # refuses bad weights before the robot moves
     start = Candidate(gait.parameters[0], 0)
     walk(start.parameters).save(run.writable("start.npz"))
-    rng, workers = np.random.default_rng(options.seed), local_workers(options.workers)
+    rng, workers = np.random.default_rng(options.seed), workers_for(options)
     base = Setting(ENV, options.engine, "ideal" if options.servos == "ideal" else None, options={"seconds": SHORT_WALK})
     grounder = Grounder(options.method, base, rng, workers, options.model)
     plan, episodes = Plan(options.rounds, options.generations, options.population, options.weights), 0

@@ -15,7 +15,7 @@ from kickabout.experiments.report import Section
 from kickabout.experiments.runs import Record, Run
 from kickabout.experiments.scoring import before_and_after, make_setting, measures_table, recorded, typical_seed
 from kickabout.experiments.videos import Clip, videos
-from kickabout.experiments.workers import local_workers, progress
+from kickabout.experiments.workers import progress, workers_for
 from kickabout.skills.library import load_policy
 from kickabout.skills.policy import Policy
 
@@ -45,7 +45,7 @@ def optimise(
 
     `perform(population, seeds)` scores one episode each, where that is not a plain rollout.
     """
-    rng, workers = np.random.default_rng(options.seed), local_workers(options.workers)
+    rng, workers = np.random.default_rng(options.seed), workers_for(options)
     population, trials = options.population or tuning.population, options.trials or tuning.trials
     if options.budget < population * trials:
         raise InputError(f"The budget of {options.budget} is less than one iteration's {population * trials} episodes.")
@@ -72,7 +72,7 @@ def optimise_and_score(
 ) -> Record:
     setting = make_setting(options.env, options, options.specimen, start)
     policy, episodes = optimise(options, run, setting, start, parameters, tuning)
-    scores = before_and_after(run, setting, start, policy, options.test_episodes, local_workers(options.workers))
+    scores = before_and_after(run, setting, start, policy, options.test_episodes, workers_for(options))
     return {"episodes": episodes, "parameters": int(parameters.space.free.sum()), **scores}
 
 

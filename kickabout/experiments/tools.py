@@ -24,7 +24,7 @@ def _check_new(path: Path) -> None:
 
 
 def listing(options: Listing) -> dict[str, Any]:
-    return {"envs": list(TASKS), "policies": list(shipped_policies()), "agents": [*OPTIMISERS, "dqn", "ppo"]}
+    return {"envs": list(TASKS), "policies": list(shipped_policies()), "agents": [*OPTIMISERS, "dqn", "ppo", "lwpr"]}
 
 
 def play(options: Play) -> dict[str, Any]:

@@ -26,7 +26,7 @@ from kickabout.experiments.scoring import (
 )
 from kickabout.experiments.searching import running_mean, starting_policy
 from kickabout.experiments.videos import Clip, videos
-from kickabout.experiments.workers import local_workers, progress
+from kickabout.experiments.workers import progress, workers_for
 from kickabout.files import read_toml
 from kickabout.skills.library import load_policy
 from kickabout.skills.policy import Policy
@@ -97,7 +97,7 @@ def execute(options: TrainGoalkeeper, run: Run) -> Record:
             outcomes.append(outcome)
     policy.save(run.writable("policy.npz"))
 
-    workers, count = local_workers(options.workers), options.test_episodes
+    workers, count = workers_for(options), options.test_episodes
     result = before_and_after(run, setting, before, policy, count, workers, "is_success")
     random = motionless.using(RandomMoves(np.arange(len(task.interface.moves), dtype=float)[None]))
     result["measures"]["random"] = measures(

@@ -21,7 +21,7 @@ from kickabout.experiments.searching import (
     search_section,
     starting_policy,
 )
-from kickabout.experiments.workers import local_workers
+from kickabout.experiments.workers import workers_for
 from kickabout.skills.keyframes import Keyframes
 from kickabout.skills.policy import Policy
 from kickabout.skills.variable_kick import VariableKick
@@ -83,7 +83,7 @@ def _train_variable(options: TrainKick, run: Run, start: Policy) -> Record:
         raise InputError("A variable kick takes thousands of trials, so it is trained in simulation, without --robot.")
     setting, workers = (
         make_setting(calibrate_kick.FIELD, options, options.specimen, start),
-        local_workers(options.workers),
+        workers_for(options),
     )
     parameters = variable_kick_parameters(start.skill, options.form, calibrate_kick.REQUESTS)
 
