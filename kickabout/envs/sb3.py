@@ -6,14 +6,15 @@ from typing import Any, cast
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from kickabout.envs.catalogue import make_task
+from kickabout.envs.catalogue import Env, make_task
 
 
 class TaskVecEnv(VecEnv):
     """`TaskVecEnv("AiboKickRamp-v0", 16, engine="mujoco")`. It logs episodes as SB3's Monitor does."""
 
-    def __init__(self, env_id: str, num_envs: int, render_mode: str | None = None, **options: Any) -> None:
-        self.task, self.render_mode = make_task(env_id, num_envs, **options), render_mode
+    def __init__(self, env_id: Env, num_envs: int, render_mode: str | None = None, **options: Any) -> None:
+        self.task = make_task(env_id, num_envs, **options)
+        self.render_mode = render_mode
         super().__init__(num_envs, *self.task.spaces())
         self.metadata = cast(Any, self.metadata) | {"render_fps": round(1 / self.task.interface.dt)}
         self._rows = np.arange(num_envs, dtype=np.int32)

@@ -1,7 +1,9 @@
 """`kickabout train walk`."""
 
 from kickabout.agents.parameterisations import gait_parameters
+from kickabout.envs.catalogue import task_class
 from kickabout.errors import InputError
+from kickabout.experiments import neural_walk
 from kickabout.experiments.options import TrainWalk
 from kickabout.experiments.report import Section
 from kickabout.experiments.runs import Record, Run
@@ -20,11 +22,15 @@ def starting_gait(run: Run, source: str) -> Gait:
 
 
 def execute(options: TrainWalk, run: Run) -> Record:
-    gait, commanded = starting_gait(run, options.start), options.env == "NaoOmniWalk-v0"
+    if options.agent == "ppo":
+        return neural_walk.execute(options, run)
+    gait, commanded = starting_gait(run, options.start), task_class(options.env).interface == OMNIWALK
     start = Policy(options.env, OMNIWALK if commanded else WALK, gait)
     idle = ("speed",) if commanded else ONLY_COMMANDED
     return optimise_and_score(options, run, start, gait_parameters(gait, dict.fromkeys(idle, 0)), TUNING)
 
 
 def sections(options: TrainWalk, run: Run, result: Record) -> list[Section]:
+    if options.agent == "ppo":
+        return neural_walk.sections(options, run, result)
     return [search_section(options, run, result, "The Nao's walk")]

@@ -1,26 +1,46 @@
-"""Worker processes, and progress bars for long work."""
+"""Chooses where a command's jobs run, and draws progress bars for long work."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 import loky
 from rich.console import Console
 from rich.progress import Progress
 
 from kickabout.envs.rollouts import Workers
+from kickabout.errors import InputError
+from kickabout.experiments.executors import Executor, InProcess, LocalProcesses
+from kickabout.experiments.extensions import carrying
+from kickabout.experiments.options import RunOptions
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 STDERR = Console(stderr=True)
 
 
-def local_workers(count: int) -> Workers:
-    """0 for one on each core. loky needs no `__main__` guard in the user's script."""
+def make_executor(count: int, scheduler: str | None = None) -> Executor:
+    """A `count` of 0 is one worker on each core, or every worker that the scheduler has."""
+    if scheduler:
+        if not find_spec("distributed"):
+            raise InputError('--scheduler needs Dask; run pip install ".[dask]" in the Kickabout checkout.')
+        from kickabout.experiments.dask_executor import DaskCluster
+
+        return DaskCluster(scheduler, count)
     count = count or loky.cpu_count()
-    if count == 1:
-        return Workers()
-    return Workers(
-        count, lambda job, items: loky.get_reusable_executor(count, timeout=300, env=ONE_THREAD).map(job, items)
-    )
+    return InProcess() if count == 1 else LocalProcesses(count)
+
+
+def _workers(executor: Executor) -> Workers:
+    return Workers(executor.count, lambda job, items: executor.map(carrying(job), items))
+
+
+def local_workers(count: int) -> Workers:
+    """For jobs that need this machine's disk."""
+    return _workers(make_executor(count))
+
+
+def workers_for(options: RunOptions) -> Workers:
+    """What `--workers` and `--scheduler` ask for."""
+    return _workers(make_executor(options.workers, options.scheduler))
 
 
 @contextmanager

@@ -76,6 +76,11 @@ class BulletEngine(Engine):
         bullet.resetBasePositionAndOrientation(sim.bodies.ball, ball[POSITION], ball[QUATERNION], sim.client)
         bullet.resetBaseVelocity(sim.bodies.ball, ball[VELOCITY], ball[SPIN], sim.client)
 
+    def push(self, row: int, change: np.ndarray) -> None:
+        sim = self._rows[row]
+        velocity, spin = bullet.getBaseVelocity(sim.bodies.robot, sim.client)
+        bullet.resetBaseVelocity(sim.bodies.robot, change + velocity, spin, sim.client)
+
     def step(self, rows: np.ndarray) -> None:
         joints = self._model.joint_ids
         set_motors(rows, self._motors, self.speeds, self.drive, self.damping, self.stall)

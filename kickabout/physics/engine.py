@@ -53,6 +53,10 @@ class Engine(ABC):
         """Put a row's ball where its `ball` says."""
 
     @abstractmethod
+    def push(self, row: int, change: np.ndarray) -> None:
+        """Add to the velocity of a row's whole robot, in m/s in the world's frame."""
+
+    @abstractmethod
     def step(self, rows: np.ndarray) -> None:
         """Advance by one timestep."""
 

@@ -76,6 +76,9 @@ class MujocoEngine(Engine):
     def place_ball(self, row: int) -> None:
         _write_free_body(self.ball[row], self._ball[0][row], self._ball[1][row])
 
+    def push(self, row: int, change: np.ndarray) -> None:
+        self._base[1][row, :3] += change
+
     def step(self, rows: np.ndarray) -> None:
         if self.skeleton.limbs:
             self._pushes[:, self._limbs, :3] = self.limb_forces

@@ -1,0 +1,72 @@
+"""Runs jobs on the workers of a Dask scheduler. Jobs carry all that they need, so no disk is shared."""
+
+import logging
+import threading
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from distributed import Client, KilledWorker, as_completed
+
+from kickabout.errors import InputError
+from kickabout.experiments.executors import Executor, Job, WorkerDied
+
+CONNECT_TIMEOUT = 10  # s
+_ONE_AT_A_TIME = threading.Lock()  # a process reuses its simulators, so a worker's threads must take turns
+
+
+@cache
+def _versions() -> str:
+    return ", ".join(f"{name} {version(name)}" for name in ("kickabout", "mujoco-core", "pybullet"))
+
+
+class _Task:
+    """Opaque to Dask, which would search an item's tuples and lists for references to other tasks."""
+
+    def __init__(self, job: Job, item: Any) -> None:
+        self.job, self.item, self.versions = job, item, _versions()
+
+
+def _work(task: _Task) -> Any:
+    if task.versions != _versions():
+        raise InputError(f"A Dask worker has {_versions()}, and this machine {task.versions}; install the same.")
+    with _ONE_AT_A_TIME:
+        return task.job(task.item)
+
+
+@cache
+def _client(address: str) -> Client:
+    try:
+        return Client(address, timeout=CONNECT_TIMEOUT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address} ({error}).") from error
+
+
+class DaskCluster(Executor):
+    """The scheduler itself gives a dead worker's jobs to the others."""
+
+    shares_disk = False
+
+    def __init__(self, address: str, count: int) -> None:
+        """`count` is the number of workers to plan for; 0 for those that have joined."""
+        self._client = _client(address)
+        joined = len(self._client.nthreads())
+        if not joined:
+            logging.getLogger(__name__).warning("No worker has joined %s yet; jobs will wait for one.", address)
+        self.count = count or joined or 1
+
+    def completed(self, job: Job, items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        tasks = [_Task(job, item) for item in items]
+        running = {future: i for i, future in enumerate(self._client.map(_work, tasks, pure=False))}
+        try:
+            for future in as_completed(running, loop=self._client.loop):
+                try:
+                    result = future.result()
+                except KilledWorker:
+                    result = WorkerDied()
+                future.release()
+                yield running.pop(future), result
+        finally:
+            if running:
+                self._client.cancel(list(running))

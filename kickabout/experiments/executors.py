@@ -1,0 +1,82 @@
+"""Where jobs run: in this process, or in a pool of local ones. `dask_executor.py` adds a cluster."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from typing import Any
+
+import loky
+
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+Job = Callable[[Any], Any]
+
+
+class WorkerDied(RuntimeError):
+    def __str__(self) -> str:
+        return "Every worker that took this job died; it may need more memory."
+
+
+class Executor(ABC):
+    """A job must give the same result wherever and however often it runs, since a lost one is run again."""
+
+    count: int  # jobs that can run at once
+    shares_disk = True
+
+    @abstractmethod
+    def completed(self, job: Job, items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        """Each item's index and result, as they finish. An item that kills its workers gives a `WorkerDied`."""
+
+    def map(self, job: Job, items: Iterable[Any]) -> Iterator[Any]:
+        """The results in the items' order."""
+        early, due = {}, 0
+        for index, result in self.completed(job, list(items)):
+            if isinstance(result, WorkerDied):
+                raise result
+            early[index] = result
+            while due in early:
+                yield early.pop(due)
+                due += 1
+
+
+class InProcess(Executor):
+    count = 1
+
+    def completed(self, job: Job, items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        return enumerate(map(job, items))
+
+
+class LocalProcesses(Executor):
+    """loky needs no `__main__` guard in the user's script, and keeps its processes between calls."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def completed(self, job: Job, items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        waiting = deque(range(len(items)))
+        while waiting:
+            suspects: deque[int] = deque()
+            yield from self._until_a_death(job, items, waiting, suspects, 2 * self.count)
+            # One death breaks the whole pool. The jobs that it held run alone, to find which one is to blame.
+            while suspects:
+                guilty: deque[int] = deque()
+                yield from self._until_a_death(job, items, suspects, guilty, 1)
+                yield from ((index, WorkerDied()) for index in guilty)
+
+    def _until_a_death(
+        self, job: Job, items: Sequence[Any], waiting: deque[int], lost: deque[int], at_once: int
+    ) -> Iterator[tuple[int, Any]]:
+        pool, running = loky.get_reusable_executor(self.count, timeout=300, env=ONE_THREAD), dict[Future, int]()
+        try:
+            while waiting or running:
+                while waiting and len(running) < at_once:
+                    running[pool.submit(job, items[waiting[0]])] = waiting[0]
+                    waiting.popleft()
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    result = future.result()
+                    yield running.pop(future), result
+        except BrokenExecutor:
+            lost.extend(running.values())
+        finally:
+            if running:  # an error or Ctrl-C: jobs that nobody waits for would otherwise hold up the exit
+                pool.shutdown(kill_workers=True)

@@ -1,0 +1,122 @@
+"""`kickabout train walk --agent ppo`."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+
+from kickabout.envs.walk_drill import DT, MIXING, WalkDrill
+from kickabout.errors import InputError
+from kickabout.experiments.options import TrainWalk
+from kickabout.experiments.report import Section
+from kickabout.experiments.runs import Record, Run
+from kickabout.experiments.scoring import (
+    OTHER_ENGINE,
+    before_and_after,
+    columns,
+    make_setting,
+    measures_table,
+    typical_seed,
+)
+from kickabout.experiments.searching import starting_policy
+from kickabout.experiments.videos import Clip, videos
+from kickabout.experiments.workers import progress, workers_for
+from kickabout.files import load_archive, save_archive
+from kickabout.skills.gait import OMNIWALK, Gait
+from kickabout.skills.library import load_policy
+from kickabout.skills.neural_walk import FEATURES, NeuralWalk
+from kickabout.skills.policy import Policy
+
+ENV = "NaoOmniWalk-v0"
+ROBOTS = {"mujoco": 256, "pybullet": 32}  # stepped together; each PyBullet client takes about 30 MB
+STEPS = round(WalkDrill.seconds / DT)  # in a round: one full episode for each robot, or several that fall
+CHECKPOINT = "PPO checkpoint"
+
+
+def _check(options: TrainWalk) -> None:
+    if options.env != ENV or options.options:
+        raise InputError(f"PPO learns to follow velocity commands, so it trains on {ENV}, with no --options.")
+    for name in ("population", "trials", "step"):
+        if getattr(options, name) is not None:
+            raise InputError(f"--{name} is for the optimisers; PPO does not take it.")
+    if options.budget < 8:
+        raise InputError("PPO needs a budget of at least 8 episodes.")
+
+
+def _train(options: TrainWalk, run: Run, start: Policy, robots: int, rounds: int) -> Policy:
+    from kickabout.agents.ppo import Learner  # torch takes seconds to import
+    from kickabout.envs.sb3 import TaskVecEnv
+
+    specimen = None if options.specimen == "nominal" else options.specimen
+    checkpoint = run.writable("learner.npz")
+    with (
+        closing(TaskVecEnv(WalkDrill, robots, engine=options.engine, specimen=specimen)) as env,
+        closing(Learner(env, FEATURES, MIXING, options.seed, run.file("tensorboard"))) as learner,
+        progress("Training by PPO", rounds) as advance,
+    ):
+        done = 0
+        if checkpoint.exists():
+            meta, arrays = load_archive(checkpoint, CHECKPOINT)
+            learner.restore(arrays)
+            done = meta["rounds"]
+        elif isinstance(start.skill, NeuralWalk):
+            learner.load_network(start.skill.network)
+        run.trials("train", done, list)  # on record, since a round is recorded before its checkpoint
+        for index in range(done, rounds):
+            episodes = learner.learn(index, rounds, STEPS)
+            figures = {
+                "reward": float(np.mean([episode["episode"]["r"] for episode in episodes])),
+                **{name: float(np.mean([e[name] for e in episodes])) for name in ("tracking_error_mps", "fell")},
+            }
+            run.trials("train", 1, [figures].copy)
+            learner.log(figures)
+            save_archive(checkpoint, CHECKPOINT, {"rounds": index + 1}, learner.state())
+            start.using(NeuralWalk(learner.network())).save(run.file("checkpoint.npz"))
+            advance(index + 1)
+        return start.using(NeuralWalk(learner.network()))
+
+
+def execute(options: TrainWalk, run: Run) -> Record:
+    _check(options)
+    skill = starting_policy(run, options.start).skill
+    if not isinstance(skill, Gait | NeuralWalk):
+        raise InputError(f"{options.start} is neither a gait to compare with nor a neural walk to go on from.")
+    start, workers = Policy(ENV, OMNIWALK, skill), workers_for(options)
+    setting = make_setting(ENV, options, options.specimen, start)
+    start.save(run.writable("start.npz"))
+    robots = min(ROBOTS[options.engine], options.budget // 2)
+    rounds = options.budget // robots
+    policy = _train(options, run, start, robots, rounds)
+    policy.save(run.writable("policy.npz"))
+    scores = before_and_after(run, setting, start, policy, options.test_episodes, workers)
+    for prefix, engine in (("", options.engine), ("other_engine_", OTHER_ENGINE[options.engine])):
+        scores |= {
+            prefix + name: scores["measures"][f"after, {engine}"][name] for name in ("tracking_error_mps", "fell")
+        }
+    return {"episodes": rounds * robots, "steps": rounds * robots * STEPS, **scores}
+
+
+def sections(options: TrainWalk, run: Run, result: Record) -> list[Section]:
+    other = OTHER_ENGINE[options.engine]
+    section = Section(
+        "The Nao's neural walk",
+        f"PPO trained a network for {result['steps'] * DT / 3600:.1f} simulated hours on {options.engine}. "
+        f"On {options.test_episodes} fresh episodes on {other} it follows commands within "
+        f"{100 * result['other_engine_tracking_error_mps']:.1f} cm/s and stays up in "
+        f"{1 - result['other_engine_fell']:.0%}.",
+        [measures_table(result["measures"])],
+    )
+    rounds = columns(run.records("train"))
+    spent = np.linspace(0, result["episodes"], len(rounds["fell"]) + 1)[1:]
+    for name, label, scale in (("tracking_error_mps", "Tracking error (cm/s)", 100), ("fell", "Falls (%)", 100)):
+        with section.plot("While training, with pushes and exploration", "Episodes", label) as axes:
+            axes.plot(spent, scale * rounds[name], ".-")
+            axes.set_ylim(bottom=0)
+    setting = replace(make_setting(ENV, options, options.specimen), engine=other)
+    seed = typical_seed(run.records("other_engine_after"))
+    clips = {
+        name: Clip(f"{name.title()}, on {other}", setting, load_policy(run.file(file)), seed)
+        for name, file in (("before", "start.npz"), ("after", "policy.npz"))
+    }
+    section.media += videos(run, clips)
+    return [section]
