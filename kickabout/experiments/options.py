@@ -71,7 +71,7 @@ class TrainWalk(Search):
     """Improve the Nao's gait in simulation, or train a neural walk with --agent ppo."""
 
     agent: Literal[Agent, "ppo"] = Field(  # type: ignore[assignment]
-        "cma", description="an optimiser, or ppo, which defaults to NaoOmniWalk-v0, mujoco and 25600 episodes"
+        "cma", description="an optimiser, or ppo, which defaults to NaoOmniWalk-v0, mujoco and 7680 episodes"
     )
     env: str = Field("NaoWalk-v0", description="or NaoOmniWalk-v0, or a task of your own")
     start: Source = Field("nao-walk-baseline", alias="from", description="a shipped name, policy.npz or .toml")
@@ -81,7 +81,7 @@ class TrainWalk(Search):
     @model_validator(mode="before")
     @classmethod
     def _ppo_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
-        ppo = {"env": "NaoOmniWalk-v0", "engine": "mujoco", "budget": 25_600}
+        ppo = {"env": "NaoOmniWalk-v0", "engine": "mujoco", "budget": 7680}
         return ppo | given if given.get("agent") == "ppo" else given
 
 
