@@ -10,14 +10,14 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import create_mlp
+from stable_baselines3.common.utils import set_random_seed
 from stable_baselines3.common.vec_env import VecEnv
 
 from kickabout.models.network import Network
 
 WIDTH = 128  # of both hidden layers
+UPDATE_STEPS, MINIBATCHES = 25, 4  # each env's steps between updates, and the parts that they are split into
 SETTINGS: dict[str, Any] = {
-    "n_steps": 25,
-    "batch_size": 1600,
     "n_epochs": 3,
     "gamma": 0.98,
     "gae_lambda": 0.9,
@@ -66,9 +66,12 @@ class Learner:
 
     def __init__(self, env: VecEnv, seen: int, mixing: np.ndarray, seed: int, tensorboard: Path) -> None:
         torch.set_num_threads(1)  # sums would otherwise depend on the number of cores
-        self._model = PPO(_Policy, env, seed=seed, policy_kwargs={"seen": seen}, **SETTINGS)
+        batch = UPDATE_STEPS * env.num_envs // MINIBATCHES
+        self._model = PPO(
+            _Policy, env, n_steps=UPDATE_STEPS, batch_size=batch, seed=seed, policy_kwargs={"seen": seen}, **SETTINGS
+        )
         self._model.set_logger(Logger(None, [TensorBoardOutputFormat(str(tensorboard))]))
-        self._mixing, self._seed = mixing, seed
+        self._env, self._mixing, self._seed = env, mixing, seed
 
     def learn(self, index: int, rounds: int, steps: int) -> list[dict[str, Any]]:
         """Round `index` of `rounds`: new episodes, and `steps` in each env. Returns the episodes that ended."""
@@ -77,7 +80,9 @@ class Learner:
         model.lr_schedule = lambda _: float(np.interp(share, (0, 1), LEARNING_RATES))
         model.policy.log_std.fill_(np.interp(share, (0, 1), np.log(NOISE)))
         # A round depends on the past through the weights and Adam's moments alone.
-        model.set_random_seed(int(np.random.default_rng([self._seed, index]).integers(1 << 31, (1 << 32) - (1 << 16))))
+        rng = np.random.default_rng([self._seed, index])
+        set_random_seed(int(rng.integers(1 << 32)))
+        self._env.seed(int(rng.integers(1 << 40, 1 << 62)))  # far from the seeds on which policies are scored
         model.num_timesteps, model._last_obs = index * steps * model.n_envs, None
 
         def keep(variables: dict[str, Any], _: object) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.utils import EzPickle
 
-from kickabout.envs.catalogue import make_task
+from kickabout.envs.catalogue import Env, make_task
 from kickabout.errors import one_of
 
 RENDER_MODES = ["rgb_array", "human"]
@@ -19,7 +19,7 @@ class TaskEnv(gymnasium.Env, EzPickle):
 
     metadata = {"render_modes": RENDER_MODES}  # noqa: RUF012
 
-    def __init__(self, env_id: str, render_mode: str | None = None, **options: Any) -> None:
+    def __init__(self, env_id: Env, render_mode: str | None = None, **options: Any) -> None:
         EzPickle.__init__(self, env_id, render_mode, **options)
         one_of(render_mode, [None, *RENDER_MODES], "render mode")
         self.task = make_task(env_id, 1, **options)

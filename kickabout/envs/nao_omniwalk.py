@@ -7,10 +7,10 @@ import numpy as np
 from kickabout.envs.nao_walk import FALL_PENALTY, TRACK, NaoWalk, has_fallen
 from kickabout.envs.robot_task import RobotTask
 from kickabout.envs.task import Summary
-from kickabout.errors import one_of
+from kickabout.errors import InputError, one_of
 from kickabout.physics.noise import normals
 from kickabout.physics.specimen import Specimen
-from kickabout.skills.gait import OMNIWALK
+from kickabout.skills.gait import COMMAND, OMNIWALK
 
 LEGS_OF_COURSE, LEG_TIME = 5, 3.0  # commands or targets in an episode, and s for each
 SLOWEST, FASTEST = np.array([-0.1, -0.12, -0.8]), np.array([0.25, 0.12, 0.8])  # forward, left, turn
@@ -24,6 +24,7 @@ class NaoOmniWalk(RobotTask):
     """Rewards add up to `ALLOWANCE` less the tracking error, times the time; or to the ground gained on targets."""
 
     interface = OMNIWALK
+    reset_options = ("command",)
     seconds = LEGS_OF_COURSE * LEG_TIME
     camera = NaoWalk.camera
 
@@ -36,14 +37,31 @@ class NaoOmniWalk(RobotTask):
         self._error_sum = np.zeros(self.size)
 
     def _place(self, row: int, specimen: Specimen, rng: np.random.Generator, **options: Any) -> None:
+        held = self._checked_command(options["command"]) if "command" in options else None
         self.world.reset(row, specimen, rng)
-        if self._to_targets:
+        if held is not None:
+            self._course[row] = held
+        elif self._to_targets:
             self._course[row] = rng.uniform(-TARGET_RANGE, TARGET_RANGE, (LEGS_OF_COURSE, 3))
         else:
             self._course[row] = rng.uniform(SLOWEST, FASTEST, (LEGS_OF_COURSE, 3))
         rows = np.array([row], np.int32)
         self._smoothed_error[row], self._error_sum[row], self._last[rows] = 0, 0, self._pose(rows)
         self._command(rows)
+
+    def _checked_command(self, command: Any) -> np.ndarray:
+        given = np.asarray(command)
+        if (
+            self._to_targets
+            or given.shape != (3,)
+            or given.dtype.kind not in "fiu"
+            or not (abs(given) <= COMMAND.high).all()
+        ):
+            raise InputError(
+                f"A command is forward and left in m/s and turn in rad/s, each within ±{COMMAND.high}, "
+                f'on the course "commands"; not {command!r}.'
+            )
+        return given
 
     def _pose(self, rows: np.ndarray) -> np.ndarray:
         x, y, _, a, b, c, w = self.world.base[rows, :7].T

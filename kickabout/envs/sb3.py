@@ -1,73 +1,77 @@
 """A task as a Stable-Baselines3 VecEnv. Unlike Gymnasium's, it resets on the step that ends an episode."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from kickabout.envs.catalogue import Env, make_task
+from kickabout.envs.batch import Batch
+from kickabout.envs.catalogue import Env
+from kickabout.envs.task import Task
 
 
 class TaskVecEnv(VecEnv):
     """`TaskVecEnv("AiboKickRamp-v0", 16, engine="mujoco")`. It logs episodes as SB3's Monitor does."""
 
-    def __init__(self, env_id: Env, num_envs: int, render_mode: str | None = None, **options: Any) -> None:
-        self.task = make_task(env_id, num_envs, **options)
-        self.render_mode = render_mode
+    def __init__(
+        self, env_id: Env, num_envs: int, render_mode: str | None = None, workers: int = 1, **options: Any
+    ) -> None:
+        self._batch, self.render_mode = Batch(env_id, num_envs, workers, options), render_mode
+        self.task = self._batch.task  # with several workers, it holds only the first one's rows
         super().__init__(num_envs, *self.task.spaces())
         self.metadata = cast(Any, self.metadata) | {"render_fps": round(1 / self.task.interface.dt)}
-        self._rows = np.arange(num_envs, dtype=np.int32)
-        self._rngs = [np.random.default_rng() for _ in range(num_envs)]
-        self._returns = np.zeros(num_envs)
+        self._returns, self._lengths = np.zeros((2, num_envs))
+        self._none = np.zeros(num_envs, bool)
 
     def reset(self) -> np.ndarray:
-        for row, (seed, options) in enumerate(zip(self._seeds, self._options, strict=True)):
-            if seed is not None:
-                self._rngs[row] = np.random.default_rng(seed)
-            self.task.reset(row, self._rngs[row], options)
+        observations = self._batch.reset(dict(enumerate(zip(self._seeds, self._options, strict=True))))
         self._reset_seeds()
         self._reset_options()
-        self._returns[:] = 0
-        return self.task.observations.copy()
+        self._returns[:] = self._lengths[:] = 0
+        return observations
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = self.task.checked(actions, (self.num_envs,))
 
     def step_wait(self) -> VecEnvStepReturn:
-        task = self.task
-        rewards, terminated, truncated = task.step(self._rows, self._actions)
+        observations, rewards, terminated, truncated, summaries = self._batch.step(self._actions, self._none)
         self._returns += rewards
-        ended = terminated | truncated
-        infos: list[dict[str, Any]] = [{} for _ in self._rows]
-        for row in np.flatnonzero(ended).tolist():
+        self._lengths += 1
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for row, summary in summaries.items():
             infos[row] = {
-                **task.summary(row),
-                "terminal_observation": task.observations[row].copy(),
+                **summary,
+                "terminal_observation": observations[row].copy(),
                 "TimeLimit.truncated": bool(truncated[row]),
-                "episode": {"r": float(self._returns[row]), "l": int(task.steps[row])},
+                "episode": {"r": float(self._returns[row]), "l": int(self._lengths[row])},
             }
-            self._returns[row] = 0
-            task.reset(row, self._rngs[row])
-        return task.observations.copy(), rewards.astype(np.float32), ended, infos
+            self._returns[row] = self._lengths[row] = 0
+        if summaries:
+            observations = self._batch.reset(dict.fromkeys(summaries, (None, None)))
+        return observations, rewards.astype(np.float32), terminated | truncated, infos
 
     def get_images(self) -> Sequence[np.ndarray | None]:
-        return [self.task.render(row, "rgb_array") for row in range(self.num_envs)]
+        return self._batch.render("rgb_array")
 
     def close(self) -> None:
-        self.task.close()
+        self._batch.close()
+
+    def _of_rows(self, function: Callable[[Task], Any], indices: VecEnvIndices) -> list[Any]:
+        results = self._batch.for_rows(function)
+        return [results[row] for row in self._get_indices(indices)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        owner = self if attr_name == "render_mode" else self.task
-        return [getattr(owner, attr_name) for _ in self._get_indices(indices)]
+        if attr_name == "render_mode":
+            return [self.render_mode for _ in self._get_indices(indices)]
+        return self._of_rows(lambda task: getattr(task, attr_name), indices)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """The rows are one task, so this sets the attribute for all of them."""
-        setattr(self.task, attr_name, value)
+        self._batch.for_rows(lambda task: setattr(task, attr_name, value))
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
-        result = getattr(self.task, method_name)(*args, **kwargs)
-        return [result for _ in self._get_indices(indices)]
+        return self._of_rows(lambda task: getattr(task, method_name)(*args, **kwargs), indices)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]

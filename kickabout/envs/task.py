@@ -7,10 +7,21 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
+from kickabout.compiled import kernel
 from kickabout.errors import InputError, one_of
 from kickabout.skills.interface import Interface, Mirror
 
 Summary = dict[str, float | bool]
+
+
+@kernel
+def _count_step(rows: np.ndarray, steps: np.ndarray, limit: int) -> np.ndarray:
+    """Which episodes run out of time with this step."""
+    last = np.empty(len(rows), np.bool_)
+    for i, row in enumerate(rows):
+        steps[row] += 1
+        last[i] = steps[row] >= limit
+    return last
 
 
 class Task(ABC):
@@ -70,9 +81,9 @@ class Task(ABC):
 
     def step(self, rows: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Rewards, terminations and truncations. `actions` have been `checked`."""
-        self.steps[rows] += 1
+        last = _count_step(rows, self.steps, self._step_limit)
         rewards, terminated = self._advance(rows, actions)
-        return rewards, terminated, self.out_of_time(rows) & ~terminated
+        return rewards, terminated, last & ~terminated
 
     def out_of_time(self, rows: np.ndarray) -> np.ndarray:
         return self.steps[rows] >= self._step_limit

@@ -9,25 +9,28 @@ from gymnasium.utils import EzPickle
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from kickabout.envs.catalogue import make_task
+from kickabout.envs.batch import Batch
+from kickabout.envs.catalogue import Env
 from kickabout.errors import InputError, one_of
 
 
 class TaskVectorEnv(VectorEnv, EzPickle):
-    """Row i of `reset(seed=s)` is bit-equal to a single env with seed s + i."""
+    """Row i of `reset(seed=s)` is bit-equal to a single env with seed s + i, on any number of `workers`."""
 
     metadata = {"render_modes": ["rgb_array"], "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
-    def __init__(self, env_id: str, num_envs: int, render_mode: str | None = None, **options: Any) -> None:
-        EzPickle.__init__(self, env_id, num_envs, render_mode, **options)
+    def __init__(
+        self, env_id: Env, num_envs: int, render_mode: str | None = None, workers: int = 1, **options: Any
+    ) -> None:
+        EzPickle.__init__(self, env_id, num_envs, render_mode, workers, **options)
         one_of(render_mode, [None, "rgb_array"], "render mode for a batch")
-        self.task = make_task(env_id, num_envs, **options)
+        self._batch = Batch(env_id, num_envs, workers, options)
+        self.task = self._batch.task  # with several workers, it holds only the first one's rows
         self.num_envs, self.dt, self.render_mode = num_envs, self.task.interface.dt, render_mode
         self.metadata = self.metadata | {"render_fps": round(1 / self.dt)}
         self.single_observation_space, self.single_action_space = self.task.spaces()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._rngs = [np.random.default_rng() for _ in range(num_envs)]
         self._ended: np.ndarray | None = None
 
     def reset(
@@ -40,31 +43,23 @@ class TaskVectorEnv(VectorEnv, EzPickle):
             raise InputError(f"{self.num_envs} envs need one seed or {self.num_envs}, not {len(seeds)}.")
         options = dict(options or {})
         wanted = options.pop("reset_mask", np.ones(self.num_envs, bool))
-        for row in np.flatnonzero(wanted).tolist():
-            if seeds[row] is not None:
-                self._rngs[row] = np.random.default_rng(seeds[row])
-            self.task.reset(row, self._rngs[row], options)
+        observations = self._batch.reset({row: (seeds[row], options) for row in np.flatnonzero(wanted).tolist()})
         self._ended = ~wanted if self._ended is None else self._ended & ~wanted
-        return self.task.observations.copy(), {}
+        return observations, {}
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        task = self.task
         if self._ended is None:
-            raise ResetNeeded("Call reset() before step().")
-        actions = task.checked(actions, (self.num_envs,))
-        rows = np.flatnonzero(~self._ended).astype(np.int32)
-        rewards, (terminated, truncated) = np.zeros(self.num_envs), np.zeros((2, self.num_envs), bool)
-        rewards[rows], terminated[rows], truncated[rows] = task.step(rows, actions[rows])
-        for row in np.flatnonzero(self._ended).tolist():
-            task.reset(row, self._rngs[row])
-        self._ended = terminated | truncated
+            raise ResetNeeded("Call reset() before step(); a closed env cannot be used again.")
+        step = self._batch.step(self.task.checked(actions, (self.num_envs,)), self._ended)
+        self._ended = step.terminated | step.truncated
         infos: dict[str, Any] = {}
-        for row in np.flatnonzero(self._ended).tolist():
-            infos = self._add_info(infos, task.summary(row), row)
-        return task.observations.copy(), rewards, terminated, truncated, infos
+        for row, summary in step.summaries.items():
+            infos = self._add_info(infos, summary, row)
+        return step.observations, step.rewards, step.terminated, step.truncated, infos
 
     def render(self) -> Any:
-        return self.render_mode and tuple(self.task.render(row, self.render_mode) for row in range(self.num_envs))
+        return self.render_mode and tuple(self._batch.render(self.render_mode))
 
     def close_extras(self, **kwargs: Any) -> None:
-        self.task.close()
+        self._ended = None
+        self._batch.close()

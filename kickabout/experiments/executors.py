@@ -8,7 +8,8 @@ from typing import Any
 
 import loky
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+from kickabout.envs.batch import ONE_THREAD
+
 Job = Callable[[Any], Any]
 
 

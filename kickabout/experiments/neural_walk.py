@@ -20,7 +20,7 @@ from kickabout.experiments.scoring import (
 )
 from kickabout.experiments.searching import starting_policy
 from kickabout.experiments.videos import Clip, videos
-from kickabout.experiments.workers import progress, workers_for
+from kickabout.experiments.workers import make_executor, progress, workers_for
 from kickabout.files import load_archive, save_archive
 from kickabout.skills.gait import OMNIWALK, Gait
 from kickabout.skills.library import load_policy
@@ -29,6 +29,7 @@ from kickabout.skills.policy import Policy
 
 ENV = "NaoOmniWalk-v0"
 ROBOTS = {"mujoco": 256, "pybullet": 32}  # stepped together; each PyBullet client takes about 30 MB
+LEAST_SHARE = {"mujoco": 64, "pybullet": 4}  # robots that are worth a process of their own
 STEPS = round(WalkDrill.seconds / DT)  # in a round: one full episode for each robot, or several that fall
 CHECKPOINT = "PPO checkpoint"
 
@@ -48,9 +49,10 @@ def _train(options: TrainWalk, run: Run, start: Policy, robots: int, rounds: int
     from kickabout.envs.sb3 import TaskVecEnv
 
     specimen = None if options.specimen == "nominal" else options.specimen
+    workers = max(min(make_executor(options.workers).count, robots // LEAST_SHARE[options.engine]), 1)
     checkpoint = run.writable("learner.npz")
     with (
-        closing(TaskVecEnv(WalkDrill, robots, engine=options.engine, specimen=specimen)) as env,
+        closing(TaskVecEnv(WalkDrill, robots, workers=workers, engine=options.engine, specimen=specimen)) as env,
         closing(Learner(env, FEATURES, MIXING, options.seed, run.file("tensorboard"))) as learner,
         progress("Training by PPO", rounds) as advance,
     ):
@@ -84,7 +86,7 @@ def execute(options: TrainWalk, run: Run) -> Record:
     start, workers = Policy(ENV, OMNIWALK, skill), workers_for(options)
     setting = make_setting(ENV, options, options.specimen, start)
     start.save(run.writable("start.npz"))
-    robots = min(ROBOTS[options.engine], options.budget // 2)
+    robots = min(ROBOTS[options.engine], options.budget // 8 * 4)  # two rounds or more, and whole minibatches
     rounds = options.budget // robots
     policy = _train(options, run, start, robots, rounds)
     policy.save(run.writable("policy.npz"))

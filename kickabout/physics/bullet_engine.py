@@ -1,20 +1,22 @@
 """PyBullet behind the engine interface: one client for each row, so that rows cannot affect each other."""
 
 from dataclasses import dataclass
+from itertools import chain
+from struct import Struct
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from kickabout.physics.bullet_client import Client, bullet
 from kickabout.physics.bullet_model import Bodies, BulletModel
-from kickabout.physics.bullet_motors import CAP, FIELDS, TARGET, TORQUE, set_motors
+from kickabout.physics.bullet_motors import CAP, FIELDS, TARGET, set_motors
 from kickabout.physics.engine import POSITION, QUATERNION, SPIN, VELOCITY, Engine
 from kickabout.physics.scene import Scene
 from kickabout.physics.skeleton import Skeleton
 from kickabout.physics.specimen import Specimen
 
 Pose = tuple[tuple[float, ...], tuple[float, ...]]
-NO_TURN = (0.0, 0.0, 0.0, 1.0)
+NO_TURN, NO_FORCE = (0.0, 0.0, 0.0, 1.0), [0.0, 0.0, 0.0]
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class _Row:
 
 def _carried(velocity: tuple[float, ...], spin: tuple[float, ...], start: Pose, end: Pose) -> tuple[float, ...]:
     """The velocity at `end` of a rigid body that moves at `velocity` at `start`."""
-    x, y, z = (b - a for a, b in zip(start[0], end[0], strict=True))
+    x, y, z = end[0][0] - start[0][0], end[0][1] - start[0][1], end[0][2] - start[0][2]
     return (
         velocity[0] + spin[1] * z - spin[2] * y,
         velocity[1] + spin[2] * x - spin[0] * z,
@@ -38,7 +40,12 @@ def _carried(velocity: tuple[float, ...], spin: tuple[float, ...], start: Pose, 
 class BulletEngine(Engine):
     def __init__(self, scene: Scene, skeleton: Skeleton, size: int) -> None:
         super().__init__(scene, skeleton, size)
-        self.angles, self.speeds = np.zeros((2, *self.drive.shape))
+        self._joints = np.zeros((size, 3, len(skeleton.joints)))
+        self.angles, self.speeds, self._torques = self._joints.transpose(1, 0, 2)
+        # struct puts PyBullet's tuples into an array several times faster than NumPy does.
+        self._read_joints, self._read_limbs = (
+            Struct(f"{3 * len(each)}d") for each in (skeleton.joints, skeleton.limbs)
+        )
         self._motors = np.zeros((size, FIELDS, len(skeleton.joints)))
         self._model = BulletModel(scene, skeleton)
         self._clients = [Client() for _ in range(size)]
@@ -60,7 +67,7 @@ class BulletEngine(Engine):
         bodies = self._model.build(client, *self._builds[row])
         robot, at_centre = bodies.robot, bullet.getDynamicsInfo(bodies.robot, -1, client)[3:5]
         sim = self._rows[row] = _Row(client, bodies, at_centre, bullet.invertTransform(*at_centre))
-        self._motors[row] = 0
+        self._motors[row] = self._torques[row] = 0
         for joint, angle, speed in zip(self._model.joint_ids, self.angles[row], self.speeds[row], strict=True):
             bullet.resetJointState(robot, joint, angle, speed, client)
         origin = tuple(base[POSITION]), tuple(base[QUATERNION])
@@ -83,25 +90,21 @@ class BulletEngine(Engine):
 
     def step(self, rows: np.ndarray) -> None:
         joints = self._model.joint_ids
-        set_motors(rows, self._motors, self.speeds, self.drive, self.damping, self.stall)
+        set_motors(rows, self._motors, self.speeds, self._torques, self.drive, self.damping, self.stall)
         for row in rows.tolist():
-            sim, motors = self._rows[row], self._motors[row]
+            sim = self._rows[row]
             client, robot, ball = sim.client, sim.bodies.robot, sim.bodies.ball
+            speeds, caps = self._motors[row, TARGET : CAP + 1].tolist()
             bullet.setJointMotorControlArray(
-                robot,
-                joints,
-                bullet.VELOCITY_CONTROL,
-                targetVelocities=motors[TARGET].tolist(),
-                forces=motors[CAP].tolist(),
-                physicsClientId=client,
+                robot, joints, bullet.VELOCITY_CONTROL, targetVelocities=speeds, forces=caps, physicsClientId=client
             )
             if ball is not None:
                 bullet.applyExternalTorque(ball, -1, self.ball_torque[row].tolist(), bullet.WORLD_FRAME, client)
             if self._limb_links:
                 self._push_limbs(row)
             bullet.stepSimulation(client)
-            states = zip(*bullet.getJointStates(robot, joints, client), strict=True)
-            self.angles[row], self.speeds[row], _, motors[TORQUE] = states
+            angles, speeds, _, torques = zip(*bullet.getJointStates(robot, joints, client), strict=True)
+            self._read_joints.pack_into(self._joints[row], 0, *angles, *speeds, *torques)
             if ball is not None:
                 position, turn = bullet.getBasePositionAndOrientation(ball, client)
                 velocity, spin = bullet.getBaseVelocity(ball, client)
@@ -110,9 +113,10 @@ class BulletEngine(Engine):
     def _push_limbs(self, row: int) -> None:
         sim = self._rows[row]
         states = bullet.getLinkStates(sim.bodies.robot, self._limb_links, False, True, sim.client)
-        self._limb_places[row] = places = [state[0] for state in states]
+        places = [state[0] for state in states]
+        self._read_limbs.pack_into(self._limb_places[row], 0, *chain(*places))
         for link, force, place in zip(self._limb_links, self.limb_forces[row].tolist(), places, strict=True):
-            if any(force):
+            if force != NO_FORCE:
                 bullet.applyExternalForce(sim.bodies.robot, link, force, place, bullet.WORLD_FRAME, sim.client)
 
     def limb_places(self, rows: np.ndarray) -> np.ndarray:
@@ -144,6 +148,9 @@ class BulletEngine(Engine):
         for contact in bullet.getContactPoints(sim.bodies.robot, physicsClientId=sim.client):
             link, point, force = contact[3], contact[5], contact[9]
             if force > 0 and (pads := self._pads.get(link)):
+                if len(pads) == 1:
+                    forces[pads[0][0]] += force
+                    continue
                 if link not in into_link:
                     state = bullet.getLinkState(sim.bodies.robot, link, physicsClientId=sim.client)
                     into_link[link] = bullet.invertTransform(*state[4:6])

@@ -11,7 +11,7 @@ import numpy as np
 
 from kickabout.compiled import kernel
 
-TARGET, CAP, TORQUE, LAST_SPEED, LAST_TORQUE, MEAN_SPEED, MEAN_TORQUE, FIELDS = range(8)
+TARGET, CAP, LAST_SPEED, LAST_TORQUE, MEAN_SPEED, MEAN_TORQUE, FIELDS = range(7)
 SMOOTHING = 0.5  # share of a new value in a running mean
 YIELD = 0.8  # share of the recent torque that slows the target
 RELEASE = 0.8  # the cap falls to no less than this share in one step
@@ -22,6 +22,7 @@ def set_motors(
     rows: np.ndarray,
     motors: np.ndarray,
     speeds: np.ndarray,
+    torques: np.ndarray,
     drive: np.ndarray,
     damping: np.ndarray,
     stall: np.ndarray,
@@ -30,8 +31,8 @@ def set_motors(
         for j in range(speeds.shape[1]):
             m, speed, push, b = motors[row, :, j], speeds[row, j], drive[row, j], damping[row, j]
             m[MEAN_SPEED] += SMOOTHING * ((speed + m[LAST_SPEED]) / 2 - m[MEAN_SPEED])
-            m[MEAN_TORQUE] += SMOOTHING * ((m[TORQUE] + m[LAST_TORQUE]) / 2 - m[MEAN_TORQUE])
-            m[LAST_SPEED], m[LAST_TORQUE] = speed, m[TORQUE]
+            m[MEAN_TORQUE] += SMOOTHING * ((torques[row, j] + m[LAST_TORQUE]) / 2 - m[MEAN_TORQUE])
+            m[LAST_SPEED], m[LAST_TORQUE] = speed, torques[row, j]
             top_speed = stall[row, j] / b
             m[TARGET] = min(max((push - YIELD * m[MEAN_TORQUE]) / b, -top_speed), top_speed)
             on_the_line = stall[row, j] - b * (speed if m[TARGET] > speed else -speed)

@@ -1,5 +1,8 @@
 """MuJoCo behind the engine interface: one `mujoco.batch.Batch`."""
 
+import ctypes
+from pathlib import Path
+
 import mujoco
 import numpy as np
 from mujoco.batch import Batch
@@ -11,6 +14,28 @@ from kickabout.physics.rotations import rotate, unrotate
 from kickabout.physics.scene import Scene
 from kickabout.physics.skeleton import Skeleton
 from kickabout.physics.specimen import Specimen
+
+# MuJoCo's Python bindings install a profiler, whose clock readings take a tenth of a step. Only C can remove it.
+_LIBRARY = ctypes.CDLL(str(next(Path(mujoco.__file__).parent.glob("*mujoco.*"))))
+_PROFILER = ctypes.c_void_p.in_dll(_LIBRARY, "mjcb_time")
+
+
+@kernel
+def _copy_rows(rows: np.ndarray, source: np.ndarray, target: np.ndarray) -> None:
+    for row in rows:
+        for i in range(target.shape[1]):
+            target[row, i] = source[row, i]
+
+
+@kernel
+def _copy_vectors(
+    rows: np.ndarray, source: np.ndarray, sources: np.ndarray, target: np.ndarray, targets: np.ndarray
+) -> None:
+    """target[rows, targets, :3] = source[rows, sources, :3], which NumPy does five times slower."""
+    for row in rows:
+        for k in range(len(sources)):
+            for i in range(3):
+                target[row, targets[k], i] = source[row, sources[k], i]
 
 
 @kernel
@@ -34,6 +59,8 @@ class MujocoEngine(Engine):
         super().__init__(scene, skeleton, size)
         self._model = build_model(scene, skeleton)
         self._batch = batch = Batch(self._model, size, nthread=1)
+        if mujoco.get_mjcb_time() is None:  # unless the user has installed a clock of their own
+            _PROFILER.value = None
         joints = len(skeleton.joints)
         self._dofs, self._bodies = slice(6, 6 + joints), slice(1, 1 + len(skeleton.bodies))
         qpos, qvel = batch.bind("qpos"), batch.bind("qvel")
@@ -45,7 +72,8 @@ class MujocoEngine(Engine):
         floor = self._model.geom("floor").id
         self._on_floor = (self._model.pair_geom1 == floor) | (self._model.pair_geom2 == floor)
         if skeleton.limbs:
-            self._limbs = np.array(skeleton.limbs) + 1
+            self._limbs, self._each_limb = np.array(skeleton.limbs) + 1, np.arange(len(skeleton.limbs))
+            self._limb_places = np.zeros_like(self.limb_forces)
             self._centres, self._pushes = batch.bind("xipos"), batch.bind("xfrc_applied")
             # The floor is on body 0, so this is the other body of each pair that it is in.
             touched = self._model.geom_bodyid[self._model.pair_geom1] + self._model.geom_bodyid[self._model.pair_geom2]
@@ -81,17 +109,18 @@ class MujocoEngine(Engine):
 
     def step(self, rows: np.ndarray) -> None:
         if self.skeleton.limbs:
-            self._pushes[:, self._limbs, :3] = self.limb_forces
+            _copy_vectors(rows, self.limb_forces, self._each_limb, self._pushes, self._limbs)
         self._batch.step(None if len(rows) == len(self.base) else rows)
         if self.scene.ball:
             _read_free_body(rows, *self._ball, self.ball)
 
     def sense(self, rows: np.ndarray) -> None:
         _read_free_body(rows, *self._base, self.base)
-        self.pads[rows] = self._touch[rows]
+        _copy_rows(rows, self._touch, self.pads)
 
     def limb_places(self, rows: np.ndarray) -> np.ndarray:
-        return self._centres.take(self._limbs, axis=1)
+        _copy_vectors(rows, self._centres, self._limbs, self._limb_places, self._each_limb)
+        return self._limb_places
 
     def set_contact(self, row: int, limb: int, friction: float, stiffness: float, damping: float) -> None:
         expand, pairs, step = self._batch.expand, self._limb_pairs[limb], self.scene.timestep

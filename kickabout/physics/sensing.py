@@ -50,6 +50,7 @@ def _read(
     quirks: np.ndarray,
     streams: np.ndarray,
     constants: np.ndarray,
+    bounds: np.ndarray,
 ) -> None:
     """`starts` has the first column of each of CHANNELS, or -1 where it is not wanted."""
     at_angles, at_load, at_heat, at_accelerometer, at_gyro, at_tilt, at_pressure, at_paws, at_range = starts
@@ -91,6 +92,8 @@ def _read(
         if at_range >= 0:
             distance = _chest_range(state, ball[row], ball_radius)
             out[at_range] = distance + noise * RANGE_NOISE * normal(streams, row)
+        for i in range(len(out)):  # a sensor saturates
+            out[i] = min(max(out[i], bounds[0, i]), bounds[1, i])
 
 
 class Sensing:
@@ -101,7 +104,7 @@ class Sensing:
         scene, size = engine.scene, len(servos)
         self.sensors = Sensors(layout, np.zeros((size, layout.size), np.float32))
         self.streams = np.zeros(size, np.uint64)
-        self._low, self._high = layout.bounds()
+        self._bounds = np.array(layout.bounds())
         self._starts = np.array([layout.slices[name].start if name in layout.slices else -1 for name in CHANNELS])
         names = [joint.name for joint in engine.skeleton.joints]
         self._joint_of = np.array([names.index(motor) for motor in scene.joints], np.int64)
@@ -128,9 +131,5 @@ class Sensing:
             self._quirks,
             self.streams,
             self._constants,
+            self._bounds,
         )
-        self.saturate()
-
-    def saturate(self) -> None:
-        values = self.sensors.values
-        np.minimum(np.maximum(values, self._low, out=values), self._high, out=values)

@@ -37,10 +37,12 @@ def _queue(rows: np.ndarray, targets: np.ndarray, queue: np.ndarray, clock: np.n
     """Write one period of commands into each row's ring, a slot for each timestep."""
     slots = queue.shape[1]
     for row in rows:
-        for motor in range(targets.shape[1]):
-            last = queue[row, (clock[row] - 1) % slots, motor]
-            for i, share in enumerate(shares):
-                queue[row, (clock[row] + i) % slots, motor] = last + share * (targets[row, motor] - last)
+        before = (clock[row] - 1) % slots
+        for i, share in enumerate(shares):
+            slot = (clock[row] + i) % slots
+            for motor in range(targets.shape[1]):
+                last = queue[row, before, motor]
+                queue[row, slot, motor] = last + share * (targets[row, motor] - last)
 
 
 @kernel
@@ -60,10 +62,12 @@ def _drive(
     slots = queue.shape[1]
     for row in rows:
         whole, part = int(delay[row]), delay[row] % 1
-        newer, older = queue[row, (clock[row] - whole) % slots], queue[row, (clock[row] - whole - 1) % slots]
+        newer, older = (clock[row] - whole) % slots, (clock[row] - whole - 1) % slots
         clock[row] += 1
-        for j, servo in enumerate(servos[row]):
-            target = newer[servo.motor] + part * (older[servo.motor] - newer[servo.motor])
+        for j in range(servos.shape[1]):
+            servo = servos[row, j]
+            target = queue[row, newer, servo.motor]
+            target += part * (queue[row, older, servo.motor] - target)
             error = target - servo.offset - angles[row, j]
             error -= min(max(error, -servo.play), servo.play)
             most = CUT_DUTY if servo.temperature > CUT_OUT else 1 / (1 + COPPER * (servo.temperature - AMBIENT))
