@@ -113,7 +113,7 @@ def test_deploying_to_serve_in_another_process_scores_as_the_env_does(robot, pro
         assert not list(Path(short).iterdir())
     loaded = kickabout.load_policy(policy)
     direct = roll_out(Setting(loaded.env, "mujoco"), loaded, range(3))[measure].mean()
-    assert np.mean([trial[measure] for trial in trials]) == pytest.approx(direct, rel=0.1)
+    assert np.mean([trial[measure] for trial in trials]) == pytest.approx(direct, rel=0.05)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

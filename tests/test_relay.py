@@ -80,6 +80,18 @@ def test_the_relay_sits_the_robot_down(relayed, vanish, reason):
     rig.check_rested()
 
 
+def test_a_lifted_foot_is_put_down_first(relayed):
+    lifted = NAO.pose("walk-ready")
+    lifted[9:12] += -0.03, 0.06, -0.03
+    with relayed(pose="walk-ready") as rig, standing(rig) as client:
+        client.sendall(pack({"Position": [*lifted, 0.0, 0.0]}))
+        client.shutdown(socket.SHUT_WR)
+        announced(rig.relay, "(Sat) the robot down")
+        rig.settle()
+    knees = np.array(rig.asked)[:, 10] - np.array(rig.asked)[:, 15]
+    assert knees[1] > 0.05 and np.abs(knees[20:]).max() < 0.01
+
+
 def test_the_relay_outlives_a_missing_lola_and_serves_the_next_client(relayed):
     with relayed(pose="walk-ready") as rig:
         path = Path(rig.server._port.listener.getsockname())

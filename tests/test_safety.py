@@ -312,6 +312,13 @@ def test_a_garbled_packet_ends_at_rest(protocol, spoil, tamper):
     rig.check_rested()
 
 
+def test_a_fast_walk_comes_to_a_stand_without_its_sensors(tamper):
+    with served("lola") as rig:
+        tamper(rig, lambda packet, send: send(packet[::-1] if 250 <= rig.progress < 450 else packet))
+        assert "garbled" in rig.deploy("nao-walk", seconds=10)["stopped"]
+    rig.check_rested()
+
+
 @pytest.mark.parametrize("protocol", EVERY_PROTOCOL)
 def test_a_dead_peer_is_reported(protocol, caplog):
     with served(protocol) as rig:

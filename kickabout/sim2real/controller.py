@@ -122,7 +122,7 @@ class Controller:
                 raise RobotError(f"The input {name} is NaN or infinite.")
 
     def _decide(self) -> np.ndarray:
-        np.clip(self._seen.values, *self._bounds, out=self._seen.values)
+        self._seen.values.clip(*self._bounds, out=self._seen.values)
         actions, self._state = self.policy.predict(self._seen.values, self._state)
         if not np.isfinite(self._state[0]).all():  # clipping to a joint's range would hide it
             raise RobotError("The policy's memory has become NaN or infinite.")
@@ -154,10 +154,14 @@ class Controller:
         self.reset()
         return np.array(targets)
 
-    def halt(self, sensors: Sensors) -> np.ndarray | None:
-        """Targets that bring a Nao's walk to a stand on both feet, and then None."""
+    def halt(self, sensors: Sensors | None) -> np.ndarray | None:
+        """Targets that bring a Nao's walk to a stand on both feet, and then None.
+
+        Without sensors the walk engine steps by the clock, which topples a robot far less often than freezing does.
+        """
         if self._state is None:
             return None
+        is_blind, sensors = sensors is None, sensors or self._idle()
         self._halting += 1
         if self._keeper:
             targets = self._keeper.targets(ONLY_ROW, np.array([keeper.STAND]), sensors)
@@ -169,7 +173,7 @@ class Controller:
             targets = np.empty((1, len(gait.LEGS)))
             gait.walk_cycle(parameters, state, (0.0, 0.0, 0.0), bool(state[gait.VX]), *felt, targets[0])
             return targets if state[gait.STEPS] else None
-        if "command" not in self._wanted or self._halting * self._period > MARKING_TIME:
+        if is_blind or "command" not in self._wanted or self._halting * self._period > MARKING_TIME:
             return None
         self._seen.values[:] = sensors.values
         self._seen["command"][0] = 0

@@ -1,5 +1,7 @@
 """The Nao V6's LoLA: MessagePack maps back to back, on its Unix socket or through the relay."""
 
+from itertools import accumulate, chain
+
 import msgpack
 import numpy as np
 
@@ -16,6 +18,7 @@ SIZES = {
     **dict.fromkeys(("Position", "Stiffness", "Temperature"), JOINTS),
     **{"Accelerometer": 3, "Gyroscope": 3, "Angles": 2, "FSR": 8, "Battery": 4},
 }
+PLACES = {key: slice(end - SIZES[key], end) for key, end in zip(SIZES, accumulate(SIZES.values()), strict=True)}
 
 
 def pack(message: dict[str, list]) -> bytes:
@@ -54,10 +57,13 @@ class Lola(Link):
         del buffer[: count * PACKET_BYTES]
         try:
             message = msgpack.unpackb(packet)
-            values = {key: np.array(message[key], float).reshape(size) for key, size in SIZES.items()}
+            arrays = [message[key] for key in SIZES]
+            if list(map(len, arrays)) != list(SIZES.values()):
+                raise ValueError
+            joined = np.fromiter(chain(*arrays), float)  # one conversion costs far less than eight
         except (ValueError, KeyError, TypeError, msgpack.UnpackException) as error:
             raise self._stream.garbled(f"it is not LoLA's map of {PACKET_BYTES} bytes") from error
-        return nao_reading(values, count)
+        return nao_reading({key: joined[place] for key, place in PLACES.items()}, count)
 
     def write(self, targets: np.ndarray, stiffness: np.ndarray) -> None:
         hands = [0.0, 0.0]  # closed, and limp

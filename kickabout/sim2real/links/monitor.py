@@ -42,7 +42,7 @@ class Monitor:
 
     def follow_tilt(self, reading: Reading) -> None:
         if "tilt" in reading.channels:
-            roll, pitch = reading.channels["tilt"]
+            roll, pitch = reading.channels["tilt"].tolist()
             self.tilt = math.acos(math.cos(roll) * math.cos(pitch))
             return
         felt, share = reading.channels["accelerometer"], min(reading.frames * self._spec.period / SMOOTHING_TIME, 1)
@@ -69,6 +69,9 @@ class Monitor:
             if self._frozen_for > FROZEN_TIME:
                 raise LinkError(f"The sensors are stale: the robot has sent the same values for {FROZEN_TIME:g} s.")
         straining = np.abs(targets - angles) > STALL_ERROR * self._spec.full_drive_error
+        if not straining.any():
+            self._stalled_at, self._stalled_for[:] = angles, 0
+            return
         stalled = straining & (np.abs(angles - self._stalled_at) < STALL_TRAVEL)
         self._stalled_for = stalled * (self._stalled_for + passed)
         self._stalled_at = np.where(stalled, self._stalled_at, angles)

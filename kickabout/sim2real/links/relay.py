@@ -23,6 +23,7 @@ PACKET_BYTES = 896  # of sensors
 JOINTS = 25
 PERIOD = 0.012  # s
 SIT_TIME, FADE_TIME = 2.5, 0.5  # s; no joint's whole range needs more than 2.5 rad/s
+LEVEL_TIME, LEVEL_SPEED = 0.15, 1.0  # s at least, rad/s on average
 FALLEN = math.cos(math.radians(45))
 MOST_BYTES = 8192  # of a command that has not ended
 # The rest pose of nao.toml, in LoLA's order.
@@ -66,6 +67,10 @@ def pack(position, stiffness):
         return b"\xdc\x00\x19" + b"".join(b"\xca" + struct.pack(">f", value) for value in values)
 
     return b"\x82\xa8Position" + array(position) + b"\xa9Stiffness" + array(stiffness)
+
+
+def ease(share):
+    return share * share * (3 - 2 * share) if share < 1 else 1
 
 
 def uptime():
@@ -141,10 +146,16 @@ class Session(object):
 
     def sit_down(self):
         start, stiffness = self.last.get("Position") or self.sensor("Position", REST), self.last["Stiffness"]
+        level = list(start)  # both legs alike, so that a robot caught in mid-stride puts its foot down first
+        for left, sign in zip(range(8, 13), (-1, 1, 1, 1, -1)):
+            level[left] = (start[left] + sign * start[left + 5]) / 2
+            level[left + 5] = sign * level[left]
+        level_time = max([LEVEL_TIME] + [abs(a - b) / LEVEL_SPEED for a, b in zip(start, level)])
         for step in range(1, int((SIT_TIME + FADE_TIME) / PERIOD)):
             roll, pitch = self.sensor("Angles", (0, 0))
-            share, fade = min(step * PERIOD / SIT_TIME, 1), min((SIT_TIME + FADE_TIME - step * PERIOD) / FADE_TIME, 1)
-            position = [a + (b - a) * share * share * (3 - 2 * share) for a, b in zip(start, REST)]
+            levelled, seated = ease(step * PERIOD / level_time), ease(step * PERIOD / SIT_TIME)
+            fade = min((SIT_TIME + FADE_TIME - step * PERIOD) / FADE_TIME, 1)
+            position = [a + (b - a) * levelled + (c - b) * seated for a, b, c in zip(start, level, REST)]
             if math.cos(roll) * math.cos(pitch) < FALLEN:
                 break
             self.lola.sendall(pack(position, [fade * each for each in stiffness]))

@@ -19,10 +19,9 @@ from kickabout.skills.interface import Interface
 
 LISTENING_TIME, RAMP_TIME, SETTLING_TIME = 0.3, 0.5, 0.6  # s
 LONGEST_HALT = 5.0  # s for a walk to come to a stand
-SECOND_LOOKS = 3  # periods in which the sensors may come back, after one bad packet
 LEAST_RATE = 0.67  # share of the control rate at which frames must arrive
 FAR_OUTSIDE = 0.5  # rad beyond a limit, where no joint can be
-Halt = Callable[[Sensors], np.ndarray | None]  # targets that bring a motion to a stand, then None
+Halt = Callable[[Sensors | None], np.ndarray | None]  # targets that bring a motion to a stand, then None
 
 
 class SafeRobot:
@@ -94,7 +93,8 @@ class SafeRobot:
         self._upload(self._whole_body(targets))
 
     def _whole_body(self, targets: np.ndarray) -> np.ndarray:
-        if np.ndim(targets) != 2 or np.shape(targets)[1] != len(self._driven) or not np.isfinite(targets).all():
+        targets = np.asarray(targets)
+        if targets.shape[1:] != self._driven.shape or not np.isfinite(targets).all():
             raise RobotError("The policy gave a target that is NaN, infinite or of the wrong shape.")
         whole = np.empty((len(targets), len(self._start)))
         whole[:], whole[:, self._driven] = self._start, targets
@@ -104,7 +104,7 @@ class SafeRobot:
         for name in self._sensed:
             values = self._reading.channels[name]
             self._sensors[name][0] = values[self._driven] if len(values) == len(self._start) else values
-        np.clip(self._sensors.values, *self._bounds, out=self._sensors.values)
+        self._sensors.values.clip(*self._bounds, out=self._sensors.values)
         return self._sensors
 
     def _receive(self, timeout: float) -> Reading:
@@ -219,15 +219,12 @@ class SafeRobot:
 
     def _rest(self) -> None:
         self._link.cancel()
-        for _ in range(SECOND_LOOKS):
-            if self._blind:
-                self._cycle(self._targets, self._stiffness)
         if not self._link.streams:
             self._cycle(self._targets, self._stiffness)
             self._take_measured_pose()  # where a file begins
         for _ in range(self._periods(LONGEST_HALT)):
             try:
-                targets = self.halt(self._observe()) if self.halt and not self._blind else None
+                targets = self.halt(None if self._blind else self._observe()) if self.halt else None
                 if targets is None:
                     break
                 wanted = self._whole_body(targets)[0]

@@ -28,22 +28,25 @@ class Stream:
                     reason = getattr(error, "strerror", None) or error
                     raise LinkError(f"Cannot reach a robot at {self.name}: {reason}.") from error
                 time.sleep(0.1)
-        self._socket.settimeout(timeout)
+        self._socket.setblocking(False)  # with a timeout of its own, each call would cost a second system call
+        self._timeout, self._inbox = timeout, memoryview(bytearray(MOST_BYTES))
 
     def send(self, data: bytes) -> None:
-        try:
-            self._socket.sendall(data)
-        except TimeoutError as error:
-            raise LinkError(f"The robot at {self.name} has stopped taking commands.") from error
-        except OSError as error:
-            raise self._lost() from error
+        while data:
+            try:
+                data = data[self._socket.send(data) :]
+            except BlockingIOError:
+                if not select.select([], [self._socket], [], self._timeout)[1]:
+                    raise LinkError(f"The robot at {self.name} has stopped taking commands.") from None
+            except OSError as error:
+                raise self._lost() from error
 
     def receive(self, timeout: float = 0.0) -> None:
         """Add whatever arrives within `timeout` to the buffer."""
         if not select.select([self._socket], [], [], timeout)[0]:
             return
         try:
-            data = self._socket.recv(MOST_BYTES)
+            data = self._inbox[: self._socket.recv_into(self._inbox)]
         except OSError as error:
             raise self._lost() from error
         if not data:
@@ -54,7 +57,7 @@ class Stream:
 
     def wait_for(self, take: Callable[[], T | None], timeout: float) -> T:
         """`take` removes whole packets from the buffer, and gives None until it has what it wants."""
-        deadline, wait = time.monotonic() + timeout, 0.0
+        deadline, wait = time.monotonic() + timeout, 0.0 if self.buffer else timeout
         while True:
             self.receive(wait)
             if (taken := take()) is not None:

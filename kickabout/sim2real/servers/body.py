@@ -70,7 +70,7 @@ class Body:
         self.targets, self.stiffness = self._pose, np.zeros(len(self._pose))
         self._untouched, self._fell = True, False
         self._held, self._trail = 0.0, list[float]()  # s in a start pose; x at each step of the trial
-        self._kicking, self._kick = False, dict[str, Any]()
+        self._with_ball, self._kicking, self._kick = False, False, dict[str, Any]()
 
     def command(self, targets: np.ndarray | None = None, stiffness: np.ndarray | float | None = None) -> None:
         if targets is not None:
@@ -88,6 +88,14 @@ class Body:
     def milliseconds(self) -> int:
         return round(1000 * self.frame * self.spec.period) % (1 << 32)
 
+    @property
+    def _is_at_rest(self) -> bool:
+        return bool(np.abs(self.sensors["angles"][0] - self._rest).max() < AT_REST)
+
+    @property
+    def _awaits_kick(self) -> bool:
+        return self._with_ball and self._held >= HOLD_TIME and not self._trail
+
     def step(self) -> None:
         world, is_limp = self.world, not self.stiffness.any()
         self.frame, self._untouched = self.frame + 1, self._untouched and is_limp
@@ -96,8 +104,8 @@ class Body:
         world.servos.state["stiffness"][0] = self.stiffness[self._motor_of]
         if self._kicking:
             self._kick_step(self.targets)
-        elif self._untouched or (is_limp and np.abs(self.sensors["angles"][0] - self._rest).max() < AT_REST):
-            world.sensing.read(ONLY_ROW)  # real gears hold a resting robot still; the simulated ones would creep
+        elif self._untouched or self._awaits_kick or (is_limp and self._is_at_rest):
+            world.sensing.read(ONLY_ROW)  # real gears hold a waiting robot still; the simulated ones would creep
         else:
             world.step(ONLY_ROW, self.targets[None])
         if self._trail:
@@ -112,11 +120,8 @@ class Body:
         held = [name for name, pose in self._starts.items() if np.abs(self.targets - pose).max() < IN_POSE]
         if held and self.stiffness.any():
             self._held, self._with_ball = self._held + self.spec.period, held == ["grab"]
-            if self._task and self._with_ball and self._held >= HOLD_TIME:
-                if not was_ready:  # line the robot and the ball up, as the env does for this seed
-                    self._task.reset(0, np.random.default_rng(self._seed + len(self.trials)))
-                    self._ball = world.ball[0].copy()
-                world.move_ball(0, self._ball)  # a finger keeps it there
+            if self._task and self._awaits_kick and not was_ready:  # line it and the ball up, as the env does
+                self._task.reset(0, np.random.default_rng(self._seed + len(self.trials)))
         elif was_ready and self.stiffness.any():
             self._trail, self._kicking, self._course_time = [float(world.base[0, 0])], self._with_ball, 0.0
         else:
