@@ -1,5 +1,6 @@
-"""Finite-difference policy gradient, hill climbing, CMA-ES and a genetic algorithm."""
+"""Finite-difference policy gradient, hill climbing, CMA-ES, a genetic algorithm, and a search from an archive."""
 
+import statistics
 import warnings
 
 import numpy as np
@@ -103,7 +104,42 @@ class Genetic(Optimiser):
         self._members, self.mean, self.size = np.vstack([elite, children]), elite.mean(axis=0), self.COOLING * self.size
 
 
+class Archive(Optimiser):
+    """For few, noisy trials on rugged ground. It keeps every point, and breeds from the best by changes of many
+    sizes. A leader is tried again each time, and only a point that has been tried twice is recommended.
+    """
+
+    PARENT, MATE = 3, 12  # their mean ranks
+    SHARES, SIZES = (0.15, 1.0), (0.4, 1.6)  # of the parameters that change, and of the step; drawn log-uniformly
+    COOLING = 0.999  # of the step, for each trial
+
+    def __init__(self, space: Space, population: int, size: float, rng: np.random.Generator) -> None:
+        super().__init__(space, population, size, rng)
+        self._points, self._scores, self._ranked = self.mean[None], [list[float]()], np.zeros(1, int)
+
+    def ask(self) -> np.ndarray:
+        rng, count, ranked = self.rng, self.population - 1, self._points[self._ranked]
+        parents, mates = (ranked[rng.geometric(1 / r, count).clip(1, len(ranked)) - 1] for r in (self.PARENT, self.MATE))
+        shares, sizes = (np.exp(rng.uniform(*np.log(ends), (count, 1))) for ends in (self.SHARES, self.SIZES))
+        along = rng.normal(0.15, 0.5, (count, 1)) * (parents - mates)  # mostly onward, from worse to better
+        changes = self.size * sizes * rng.standard_normal(parents.shape) * (rng.random(parents.shape) < shares)
+        self._retried = min(self._ranked[:2], key=lambda i: len(self._scores[i]))
+        self._children = np.clip(parents + along + changes, self.low, self.high)
+        return np.vstack([self._points[self._retried], self._children])
+
+    def tell(self, scores: np.ndarray) -> None:
+        self._scores[self._retried].append(scores[0])
+        self._scores += [[score] for score in scores[1:]]
+        self._points = np.vstack([self._points, self._children])
+        # A lower median, so that one freak reading is forgotten at the second trial.
+        worth = np.array([statistics.median_low(each) for each in self._scores])
+        self._ranked = np.argsort(-worth, kind="stable")
+        self.mean = self._points[next((i for i in self._ranked if len(self._scores[i]) > 1), 0)]
+        self.size *= self.COOLING**self.population
+
+
 OPTIMISERS: dict[str, type[Optimiser]] = {
+    "archive": Archive,
     "cma": Cma,
     "policy-gradient": PolicyGradient,
     "hill-climb": HillClimb,

@@ -14,7 +14,7 @@ def _anchored(source: str) -> str:
 Source = Annotated[str, AfterValidator(_anchored)]
 Specimen = Annotated[int, Field(ge=0)] | Literal["nominal", "random", "ideal"]
 Engine = Literal["pybullet", "mujoco"]
-Agent = Literal["cma", "policy-gradient", "hill-climb", "genetic"]
+Agent = Literal["archive", "cma", "policy-gradient", "hill-climb", "genetic"]
 ModelKind = Literal["network", "arx", "m5p", "servo", "lwpr"]
 POSITIONAL: Any = {"positional": True}
 MOST_EPISODES = 10_000_000

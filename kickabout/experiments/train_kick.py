@@ -26,8 +26,9 @@ from kickabout.skills.keyframes import Keyframes
 from kickabout.skills.policy import Policy
 from kickabout.skills.variable_kick import VariableKick
 
-# Each agent's best of the same grid, at 500 kicks from the baseline: benchmarks/kick_agents.py.
+# Each agent's best of the same grid, at 500 kicks from the baseline: benchmarks/kicks.py.
 TUNINGS = {
+    "archive": Tuning(8, 1, 2.0),
     "cma": Tuning(12, 1, 1.0),
     "policy-gradient": Tuning(12, 1, 1.0),
     "hill-climb": Tuning(12, 1, 1.0),

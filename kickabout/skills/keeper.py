@@ -112,17 +112,19 @@ class ScriptedKeeper(Skill):
 
     kind = "scripted-keeper"
     memory = 2  # the sum and the count of the hints seen
-    # Trust in the hint, m within which it stays put, m within which it stands or blocks, m/s that mean a shot.
+    # Trust in the hint; m within which it stays put; m within which it stands, or blocks; m/s that mean a shot;
+    # s before the ball arrives at which it goes down.
     settings: np.ndarray
 
     def act(self, sensors: Sensors, state: np.ndarray) -> np.ndarray:
-        trust, slack, stand_reach, block_reach, shot_speed = self.settings.T
+        trust, slack, stand_reach, block_reach, shot_speed, lead = self.settings.T
         (ahead, left), (towards, drift) = sensors["ball"].T, sensors["ball_velocity"].T
         state += np.c_[sensors["striker"][:, 1], np.ones(len(state))]
-        gap = trust * 1.3 * np.tan(state[:, 0] / state[:, 1]) - sensors["place"][:, 0]
+        is_shot, arrival = -towards > shot_speed, ahead / np.maximum(-towards, 0.1)
+        miss = left + drift * arrival
+        gap = np.where(is_shot, miss, trust * 1.3 * np.tan(state[:, 0] / state[:, 1]) - sensors["place"][:, 0])
         waiting = np.select([gap > slack, gap < -slack], [STEP_LEFT, STEP_RIGHT], STAND)
-        miss = left + drift * ahead / np.maximum(-towards, 0.1)
         saving = np.select(
             [np.abs(miss) < stand_reach, np.abs(miss) < block_reach, miss > 0], [STAND, BLOCK, DIVE_LEFT], DIVE_RIGHT
         )
-        return np.where(-towards > shot_speed, saving, waiting)
+        return np.where(is_shot & (arrival < lead), saving, waiting)
