@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from rig import KICKABOUT, announced, process, served, wait_until
@@ -240,6 +241,18 @@ def test_an_exported_network_gives_the_same_moves_and_describes_itself(folder):
     assert Interface.from_description(meta) == keeper.KEEPER and meta["env"] == policy.env
     with pytest.raises(InputError, match="not a network"):
         kickabout.run("export", policy="nao-walk-baseline", file="walk.onnx")
+
+
+def test_the_exported_neural_walk_gives_the_simulators_targets(folder):
+    policy = kickabout.load_policy("nao-omniwalk-ppo")
+    kickabout.run("export", policy="nao-omniwalk-ppo", file="walk.onnx")
+    onnx.checker.check_model("walk.onnx", full_check=True)
+    session = onnxruntime.InferenceSession("walk.onnx")
+    (log,) = record_simulation(Setting(policy.env, "mujoco", 5), policy, [1])
+    memory = np.zeros((1, session.get_inputs()[1].shape[1]), np.float32)
+    for observation, expected in zip(log.readings[:300], log.targets[:300], strict=True):
+        targets, memory = session.run(["targets", "next_memory"], {"observation": observation[None], "memory": memory})
+        assert np.abs(targets[0] - expected).max() < 1e-3
 
 
 @pytest.mark.skipif(not os.environ.get("KICKABOUT_LIGHT_INSTALL"), reason="set KICKABOUT_LIGHT_INSTALL=1; it runs pip")
