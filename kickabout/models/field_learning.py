@@ -42,7 +42,7 @@ class Rules(NamedTuple):
     metric_rate: float = 1.0  # alpha of a new field; 0 freezes the metric
     meta_rate: float = 30.0  # 0 keeps alpha as it is
     penalty: float = 1e-4  # gamma, against narrow fields
-    ridge: float = 0.01  # on each projection's slope
+    ridge: float = 0.1  # on each projection's slope and loadings
     add_threshold: float = 0.5  # phi
     first_forgetting: float = 0.999
     final_forgetting: float = 0.99999
@@ -77,7 +77,8 @@ def _regress(
         own[f.WEIGHT_SUM] = keep * own[f.WEIGHT_SUM] + weight
         own[f.SCORE_SQUARES] = keep * own[f.SCORE_SQUARES] + weight * score * score
         own[f.SCORE_TARGET] = keep * own[f.SCORE_TARGET] + weight * score * residual
-        inverse, length = 1.0 / (own[f.SCORE_SQUARES] + f.TINY), filled(0.0)
+        # The ridge also bounds the loadings, whose products explode where a field has fewer samples than projections.
+        shrunk, length = 1.0 / (own[f.SCORE_SQUARES] + (rules.ridge + f.TINY)), filled(0.0)
         keep_direction = where(live, 0.9 + 0.1 * keep, 1.0)
         for i in range(n):
             z = rest[i]
@@ -85,12 +86,11 @@ def _regress(
             length += direction_sum[i] * direction_sum[i]
             loading_sum[i] = keep * loading_sum[i] + weight * score * z
             rest[i] = z - score * loading[i]
-            loading[i] = loading_sum[i] * inverse
+            loading[i] = loading_sum[i] * shrunk
         to_unit = 1.0 / sqrt(length)
         for i in range(n):
             direction[i] = where(length > 1e-24, direction_sum[i] * to_unit, direction[i])
         residual -= own[f.BETA] * score
-        shrunk = 1.0 / (own[f.SCORE_SQUARES] + (rules.ridge + f.TINY))
         own[f.BETA] = own[f.SCORE_TARGET] * shrunk
         record[f.FREEDOM] += weight * weight * score * score * shrunk
         own[f.ERROR] = where(seasoned, keep * own[f.ERROR] + weight * residual * residual, own[f.ERROR])

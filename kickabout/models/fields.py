@@ -139,6 +139,11 @@ class Fields:
         """So that a copy is aligned and writable too."""
         return self.from_arrays, (self.arrays(""), "")
 
+    def centres(self) -> np.ndarray:
+        """(fields, inputs), in the inputs' own units."""
+        features = np.array([self.row(f.CENTRE + i) for i in range(self.at.features)])
+        return self.scaling.shift + np.linalg.solve(self.scaling.matrix.T, features).T
+
     def row(self, index: int) -> np.ndarray:
         """One number for each field."""
         return self.table[:, index].reshape(-1)[: self.count]

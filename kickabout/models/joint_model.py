@@ -15,6 +15,7 @@ from kickabout.files import load_archive, save_archive
 # Each kind's module imports this one, so they are named here and imported on loading.
 KINDS = {
     "arx": ("arx", "Arx"),
+    "lwpr": ("joint_lwpr", "JointLwpr"),
     "m5p": ("m5p", "ModelTrees"),
     "network": ("joint_network", "JointNetwork"),
     "servo": ("servo_fit", "ServoFit"),

@@ -149,7 +149,7 @@ class LWPR(MultiOutputMixin, RegressorMixin, BaseEstimator):
         roots[:, j, k] = table[:, at.root + j * at.pitch + k]
         roots = roots @ scaling.matrix[:, : at.local].T
         return {
-            "centre": scaling.shift + np.linalg.solve(scaling.matrix.T, table[:, field_layout.CENTRE : at.slope].T).T,
+            "centre": fields.centres(),
             "metric": roots.mT @ roots,
             "slope": scaling.trend + scaling.spread * table[:, at.slope : at.root] @ scaling.matrix.T,
             "projections": table[:, at.record + field_layout.PROJECTIONS].astype(int),

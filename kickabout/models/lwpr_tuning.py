@@ -8,12 +8,11 @@ from scipy.linalg import null_space
 
 from kickabout.models.field_learning import Rules
 from kickabout.models.field_prediction import MEAN
-from kickabout.models.fields import Fields, Scaling
+from kickabout.models.fields import MOST_PROJECTIONS, Fields, Scaling
 from kickabout.models.relevance import FEWEST_SAMPLES, relevant_directions
 
 MOST_SAMPLES = 4096  # that choices are made on; more are thinned evenly
 MOST_FULL = 6  # local features up to which the metric is full by default
-MOST_FIRST_PROJECTIONS = 6
 WIDTHS = 2.0 * 2 ** (-np.arange(16) / 2)  # tried in this order, in spreads of the widest feature
 SHORT_EPOCHS, MOST_EPOCHS = 4, 128
 MOST_WORK = 3e8  # updates times fields times projections times inputs, past which no longer training is tried
@@ -40,7 +39,7 @@ class Plan:
 
     def fields(self, scaling: Scaling, width: float) -> Fields:
         full = scaling.local <= MOST_FULL if self.full is None else self.full
-        projections = self.projections or min(max(scaling.local, 2), MOST_FIRST_PROJECTIONS)
+        projections = self.projections or min(max(scaling.local, 2), MOST_PROJECTIONS)
         return Fields(scaling.widened(width), self.rules, full, projections)
 
     def frozen(self) -> "Plan":

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from kickabout.errors import InputError, one_of
-from kickabout.models import arx, m5p, servo_fit
+from kickabout.models import arx, joint_lwpr, m5p, servo_fit
 from kickabout.models.joint_model import KINDS, JointModel
 from kickabout.sim2real.joint_score import MAX_STARTS, free_run, score
 from kickabout.sim2real.logs import JointLog
@@ -17,11 +18,12 @@ __all__ = ["KINDS", "fit_joint_model", "free_run", "hold_out", "score"]
 MIN_FRAMES = 100  # usable ones: about eight for each weight of the smallest model
 MIN_MOTION_RAD = 0.005  # standard deviation; three steps of a 12-bit encoder
 _HELD_OUT = 0.25
-_TREE_FRAMES = 20_000  # a longer log is sampled evenly
+_STEP_FRAMES = 20_000  # a longer log is sampled evenly
 _SERVO_ROLLOUTS = 500
 _SERVO_ROLLOUT_S = 0.5
 
 Progress = Callable[[float], object]
+T = TypeVar("T")
 
 
 def fit_joint_model(
@@ -40,7 +42,7 @@ def fit_joint_model(
     elif kind == "arx":
         model = _fit_arx(log)
     else:
-        model = _with_spread(_fit_trees(log, report) if kind == "m5p" else _fit_servos(log, report), log)
+        model = _with_spread({"lwpr": _fit_fields, "m5p": _fit_trees, "servo": _fit_servos}[kind](log, report), log)
     report(1.0)
     return model
 
@@ -90,16 +92,26 @@ def _fit_arx(log: JointLog) -> JointModel:
     return arx.fit_arx(log.joints, log.dt, ((a[:, :-1], c[:, :-1], a[:, -1]) for a, c in batches))
 
 
-def _fit_trees(log: JointLog, progress: Progress) -> JointModel:
+def _fit_steps(log: JointLog, progress: Progress, fit: Callable[[np.ndarray, np.ndarray], T]) -> list[T]:
+    """For each joint, a model of its next step."""
     windows = Windows(log.runs, m5p.PAST, 1)
-    angles, commands = windows.take(windows.evenly(_TREE_FRAMES))
+    angles, commands = windows.take(windows.evenly(_STEP_FRAMES))
     x = m5p.joint_attributes(angles[:, :-1].copy(), commands[:, :-1].copy())
     steps = angles[:, -1] - angles[:, -2]
-    trees = []
+    models = []
     for joint in range(len(log.joints)):
         progress(joint / len(log.joints))
-        trees.append(m5p.fit_tree(x[:, joint], steps[:, joint]))
-    return m5p.ModelTrees.from_trees(log.joints, log.dt, trees)
+        models.append(fit(x[:, joint], steps[:, joint]))
+    return models
+
+
+def _fit_trees(log: JointLog, progress: Progress) -> JointModel:
+    return m5p.ModelTrees.from_trees(log.joints, log.dt, _fit_steps(log, progress, m5p.fit_tree))
+
+
+def _fit_fields(log: JointLog, progress: Progress) -> JointModel:
+    models = tuple(_fit_steps(log, progress, joint_lwpr.fit_joint_fields))
+    return joint_lwpr.JointLwpr(log.joints, log.dt, m5p.PAST, np.zeros(len(models)), models)
 
 
 def _fit_servos(log: JointLog, progress: Progress) -> JointModel:

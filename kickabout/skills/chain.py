@@ -114,3 +114,4 @@ class Chain:
 
 
 NAO_ARM = Chain("nao", "LHand", "walk-ready", (0.7, 0.35, -0.9, -1.1, 0.0))
+AIBO_LEG = Chain("aibo", "LFr_paw", "rest", (1.35, 0.6, 1.3))

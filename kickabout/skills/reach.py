@@ -17,13 +17,14 @@ from kickabout.skills.chain import Chain, cross, tips_and_jacobians
 from kickabout.skills.skill import Skill
 
 HISTORY = 12  # cycles remembered, which covers the oldest sighting and the servos' lag
-CLOSING = 0.3  # share of the reference's error that is closed in a cycle
+CLOSING = 0.6  # share of the reference's error that is closed in a cycle
 TOP_SPEED = 0.25  # m/s asked of the tip
 TOP_JOINT_SPEED = 2.5  # rad/s
 TRIM_GAIN = 0.7  # the trim's rate times the servos' lag; it rings from about 1
-TRIM_PUSH = 0.4  # command added for each radian that a joint is behind
+TRIM_PUSH = 0.25  # command added for each radian that a joint is behind; 0.8 is unstable
 MOST_TRIM = 0.1  # rad, so that a blocked joint does not wind up
-CAMERA_TIME = 1.5  # s over which sightings are averaged
+CAMERA_TIME = 3.0  # s over which sightings are averaged
+MODEL_TRUST = 0.15  # s of sightings that the model counts for at the start
 POSTURE_RATE = 1.0  # 1/s
 DAMPING = 0.005  # m/rad; bounds joint speeds near a singularity
 
@@ -80,7 +81,9 @@ class Reach(Skill):
         reference = planned[:, 0].copy()
         tips = self.tips(np.concatenate([reference, measured[np.arange(batch), age]]))
         if camera_rate:  # a plain mean at first, then a moving one
-            shift += np.maximum(1 / cycles, camera_rate * dt) * (sensors["hand"] - tips[batch:] - shift)
+            shift += np.maximum(1 / (cycles + MODEL_TRUST / dt), camera_rate * dt) * (
+                sensors["hand"] - tips[batch:] - shift
+            )
 
         # The reference runs ahead of the target by the servos' lag.
         target, velocity = sensors["target"].astype(float), sensors["target_velocity"].astype(float)
