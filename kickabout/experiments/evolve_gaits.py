@@ -2,28 +2,40 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import product
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from kickabout.agents.optimisers import make_optimiser
 from kickabout.agents.search import Space, search, training_seeds
-from kickabout.envs.rollouts import Setting
+from kickabout.envs.rollouts import Episodes, Setting
 from kickabout.errors import InputError
 from kickabout.experiments.gaits_options import TrainGaits
 from kickabout.experiments.runs import Run
 from kickabout.experiments.scoring import recorded
 from kickabout.experiments.searching import Tuning
-from kickabout.experiments.workers import local_workers, progress
+from kickabout.experiments.workers import progress, workers_for
+from kickabout.physics.surfaces import Surface
 from kickabout.skills.library import load_policy
 from kickabout.skills.policy import Policy
-from kickabout.skills.trot import HIGHEST, LOWEST, STEPS, TROT, Trot
+from kickabout.skills.trot import HIGHEST, LOWEST, SKEW, STEPS, TROT, Trot
 
-TUNING = Tuning(population=40, trials=1, step=1.5)
-SECONDS = 3.0  # of a training episode
-SWAY_ALLOWANCE = 0.85  # of the baseline's sway; the rest is a margin for the other engine
+
+class Stage(NamedTuple):
+    parts: int  # of the budget
+    seconds: float  # of an episode
+    step: float  # share of the tuning's
+
+
+TUNING = Tuning(population=40, trials=1, step=2.0)
+# Short episodes are cheap, but they breed gaits that fail after a few seconds. The last stage culls those.
+STAGES = Stage(4, 3.0, 1), Stage(4, 3.0, 2 / 3), Stage(1, 8.0, 1 / 4)
+SWAY_ALLOWANCE = 0.95  # of the baseline's mean sway, in each episode
 EXCESS_SWAY_COST = 4.0  # m/s for each rad past the allowance
-GENERATIONS_A_VISIT = 15  # with budget for twice this many, each surface is visited twice
+LEAST_SKEW = 0.4  # a training episode is too short to show what it costs not to steer
+GENERATIONS = 15  # a small budget goes further in at least this many, of fewer gaits
+LEAST_POPULATION = 4
 AUDITION = 16  # episodes, at most, by which a gait is picked for a surface
 
 
@@ -39,52 +51,70 @@ def on(setting: Setting, **options: object) -> Setting:
     return replace(setting, options={**setting.options, **options})
 
 
+def _plan(options: TrainGaits, surfaces: int, starts: int) -> list[tuple[Stage, int]]:
+    """Each stage and its episodes on a surface. A budget too small for all the stages goes to the last alone."""
+    generation = (options.population or LEAST_POPULATION) * (options.trials or TUNING.trials)
+    share = options.budget // (surfaces * sum(stage.parts for stage in STAGES))
+    if share >= 2 * (generation + max(starts, len(STAGES) * surfaces)):
+        return [(stage, stage.parts * share) for stage in STAGES]
+    if options.budget < (least := surfaces * (2 * generation + max(starts, surfaces) + 1)):
+        raise InputError(f"The budget of {options.budget} is less than the {least} episodes of two generations.")
+    return [(STAGES[-1]._replace(step=1 / 2), options.budget // surfaces)]
+
+
 def evolve(
-    options: TrainGaits, run: Run, setting: Setting, surfaces: Sequence[str], starts: np.ndarray
+    options: TrainGaits,
+    run: Run,
+    setting: Setting,
+    surfaces: Sequence[Surface],
+    starts: np.ndarray,
+    begin: Callable[[], None],
 ) -> tuple[np.ndarray, int]:
-    """A gait for each surface, and the episodes spent.
+    """A gait for each surface, and the episodes spent. `begin` is called once the budget is known to be enough.
 
-    The surfaces are islands, visited in turn. Each search begins from whichever gait so far does best there,
-    so what is found on one surface migrates to the others.
+    The surfaces are islands, visited in turn. The first searches are independent, so that they find different
+    kinds of gait. Later ones begin from whichever gait does best there, wherever it came from.
     """
-    rng, workers, count = np.random.default_rng(options.seed), local_workers(options.workers), len(surfaces)
-    trials, population = options.trials or TUNING.trials, options.population or TUNING.population
-    if not options.population:  # a small budget goes further in more, smaller generations
-        population = int(np.clip(options.budget // (count * trials * GENERATIONS_A_VISIT), 4, population))
-    visits = 2 if options.budget >= 2 * count * population * trials * GENERATIONS_A_VISIT else 1
-    share, gaits = options.budget // (visits * count), starts[np.arange(count) % len(starts)]
-    audition = int(np.clip(share // (12 * count), 1, AUDITION))
-    if share < (least := population * trials + audition * (count + 1)):
-        raise InputError(f"The budget of {options.budget} is less than the {least * count} episodes of one generation.")
-    setting, spent = on(setting, seconds=SECONDS), 0
+    rng, workers, trials = np.random.default_rng(options.seed), workers_for(options), options.trials or TUNING.trials
+    plan, spent, lowest = _plan(options, len(surfaces), len(starts)), 0, LOWEST.copy()
+    lowest[SKEW] = LEAST_SKEW
+    begin()
 
-    def walk(phase: str, surface: str, members: np.ndarray, seeds: np.ndarray) -> dict[str, np.ndarray]:
+    def walk(phase: str, stage: Stage, surface: Surface, members: np.ndarray, seeds: np.ndarray) -> Episodes:
         nonlocal spent
         spent += len(seeds)
-        resets = [{"surface": surface}] * len(seeds)
-        return recorded(run, f"{phase} {surface}", setting, trotting(members), seeds, workers, resets)
+        timed, resets = on(setting, seconds=stage.seconds), [{"surface": surface}] * len(seeds)
+        return recorded(run, f"{phase} {surface.name}", timed, trotting(members), seeds, workers, resets)
 
-    def fitness(phase: str, surface: str) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-        def evaluate(members: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-            episodes = walk(phase, surface, members, seeds)
-            return episodes["score"] / SECONDS - EXCESS_SWAY_COST * np.maximum(episodes["sway"] - allowed[surface], 0)
+    def fitness(phase: str, stage: Stage, surface: Surface, members: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+        episodes = walk(phase, stage, surface, members, seeds)
+        excess = np.maximum(episodes["sway"] - SWAY_ALLOWANCE * usual_sway[stage.seconds, surface], 0)
+        return episodes["score"] / stage.seconds - EXCESS_SWAY_COST * excess
 
-        return evaluate
-
-    allowed = {
-        surface: SWAY_ALLOWANCE * walk("start", surface, baseline(), training_seeds(rng, audition))["sway"].mean()
-        for surface in surfaces
-    }
+    usual_sway: dict[tuple[float, Surface], float] = {}
+    gaits, found = np.empty((len(surfaces), len(STEPS))), np.empty((0, len(STEPS)))
     with progress(f"Evolving by {options.agent}", options.budget) as advance:
-        for visit, (i, surface) in product(range(visits), enumerate(surfaces)):
-            seeds = np.tile(training_seeds(rng, audition), count)
-            scores = fitness("audition", surface)(gaits.repeat(audition, axis=0), seeds).reshape(count, -1)
-            space = Space(gaits[scores.mean(axis=1).argmax()].copy(), STEPS, LOWEST, HIGHEST)
-            step = (options.step or TUNING.step) / (1 + visit / 2)
-            optimiser = make_optimiser(options.agent, space, population, step, rng)
-            left = share - audition * (count + 1)
-            for generation in search(space, optimiser, fitness("train", surface), left, trials, rng):
-                gaits[i] = generation.best
-                advance(spent)
-            trotting(gaits[i]).save(run.writable("checkpoint.npz"))
+        for stage, share in plan:
+            rivals = len(found) or max(len(starts), len(surfaces))
+            audition = int(np.clip(share // (8 * rivals), 1, AUDITION))
+            left = share - audition * (rivals + 1)
+            population = int(np.clip(left // (trials * GENERATIONS), LEAST_POPULATION, TUNING.population))
+            for surface in surfaces:
+                if (stage.seconds, surface) not in usual_sway:
+                    episodes = walk("start", stage, surface, baseline(), training_seeds(rng, audition))
+                    usual_sway[stage.seconds, surface] = episodes["sway"].mean()
+            for i, surface in enumerate(surfaces):
+                known = np.vstack([gaits, found[: -len(gaits)]]) if len(found) else starts
+                seeds = np.tile(training_seeds(rng, audition), len(known))
+                scores = fitness("audition", stage, surface, known.repeat(audition, axis=0), seeds)
+                start = known[scores.reshape(len(known), -1).mean(axis=1).argmax()].copy()
+                space, step = Space(start, STEPS, lowest, HIGHEST), stage.step * (options.step or TUNING.step)
+                optimiser = make_optimiser(options.agent, space, options.population or population, step, rng)
+                for generation in search(
+                    space, optimiser, partial(fitness, "train", stage, surface), left, trials, rng
+                ):
+                    gaits[i] = generation.best
+                    advance(spent)
+                trotting(gaits[i]).save(run.writable("checkpoint.npz"))
+            found = np.vstack([found, gaits])
     return gaits, spent

@@ -1,6 +1,6 @@
 """Walks over changing floors, logged with the ground truth: to teach the adaptive trot, and to judge it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Self
 
@@ -11,12 +11,13 @@ from kickabout.envs.rollouts import Setting, Workers, play
 from kickabout.envs.task import Summary
 from kickabout.physics.surfaces import Course
 from kickabout.robot import Sensors
-from kickabout.skills.adaptive_trot import CHANNELS, MIX, READINGS, AdaptiveTrot, mixed_trot
+from kickabout.skills import trot
+from kickabout.skills.adaptive_trot import CHANNELS, FEELING_FROM, READINGS, UNFAMILIAR, AdaptiveTrot, mixed_trots
 from kickabout.skills.policy import Policy
 from kickabout.skills.skill import Skill
 from kickabout.skills.trot import PERIOD, TROT
 
-HOLD = 2.0, 5.0  # s for which an explorer keeps to one gait
+HOLD = 0.5, 5.0  # s for which an explorer keeps to one gait
 BLENDED = 0.15  # share of those spells that it spends on a blend
 
 
@@ -24,10 +25,10 @@ class Walks(NamedTuple):
     """Arrays are (walks, steps, ...). After a fall, samples are NaN and `underfoot` is -1."""
 
     samples: np.ndarray  # the joints' readings, then their commands
-    gait: np.ndarray  # the one with the largest share, which led to that reading
-    underfoot: np.ndarray  # the surface that all four paws are over, or -1
+    mix: np.ndarray  # each gait's share in the stride that led to that reading
+    underfoot: np.ndarray  # the course's surface that all four paws are over, or -1
     errors: np.ndarray  # an adaptive trot's running ones, by surface
-    unfamiliar: np.ndarray
+    said: np.ndarray  # its verdict: a surface, their number for an unfamiliar one, or -1 for none
     summaries: list[Summary]
 
 
@@ -42,13 +43,10 @@ class Guided(Skill):
 
     @property
     def memory(self) -> int:  # type: ignore[override]
-        return MIX + len(self.gaits)
+        return trot.MEMORY + len(self.gaits)
 
     def act(self, sensors: Sensors, state: np.ndarray) -> np.ndarray:
-        targets = np.empty((len(state), READINGS))
-        for s, wanted, bearing, out in zip(state, self.guide(self.rows), sensors["bearing"], targets, strict=True):
-            mixed_trot(self.gaits, wanted, s[MIX:], s, bearing[0], out)
-        return targets
+        return mixed_trots(self.gaits, self.guide(self.rows), state[:, trot.MEMORY :], state, sensors["bearing"])
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, rows=self.rows[rows])
@@ -56,7 +54,7 @@ class Guided(Skill):
 
 @dataclass(frozen=True, eq=False)
 class _Watched(Skill):
-    """Lends out another skill's memory."""
+    """Lends out another skill's memory, from before and after its last step."""
 
     skill: Skill
     seen: list[np.ndarray] = field(default_factory=list)
@@ -75,7 +73,7 @@ class _Watched(Skill):
 
 def _exploring(seed: int, count: int, steps: int) -> np.ndarray:
     """(steps, count) shares. The gait has nothing to do with the floor, so every pair is met."""
-    rng, shares = np.random.default_rng([seed, 0x6A17]), np.empty((0, count))
+    rng, shares = np.random.default_rng([seed, 0x6A17]), np.full((FEELING_FROM, count), 1 / count)
     while len(shares) < steps:
         mix = rng.dirichlet(np.ones(count)) if rng.random() < BLENDED else np.eye(count)[rng.integers(count)]
         shares = np.vstack([shares, np.tile(mix, (round(rng.uniform(*HOLD) / PERIOD), 1))])
@@ -84,12 +82,12 @@ def _exploring(seed: int, count: int, steps: int) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Walker:
-    """An adaptive trot; or gaits, one for each surface of the course, taken at random or as the floor calls for."""
+    """An adaptive trot; or gaits, taken at random, or told by the surfaces of the course, which have one each."""
 
     skill: AdaptiveTrot | np.ndarray
     guide: Literal["exploring", "told"] = "exploring"
 
-    def start(self, task: AiboWalk, seeds: Sequence[int], steps: int) -> Skill:
+    def start(self, task: AiboWalk, seeds: Sequence[int], steps: int) -> AdaptiveTrot | Guided:
         if isinstance(self.skill, AdaptiveTrot):
             return self.skill
         count, rows = len(self.skill), np.arange(len(seeds))
@@ -99,40 +97,40 @@ class Walker:
         return Guided(self.skill, lambda rows: plans[rows, task.steps[rows]], rows)
 
 
-def _walk_batch(job: tuple[Setting, Course, Walker, list[int]]) -> Walks:
-    setting, course, walker, seeds = job
+def _walk_batch(job: tuple[Setting, list[Course], Walker, list[int]]) -> Walks:
+    setting, courses, walker, seeds = job
     task = setting.task(setting.width)
     assert isinstance(task, AiboWalk)
     shape = len(seeds), round(task.seconds / PERIOD)
-    watched = _Watched(walker.start(task, seeds, shape[1]))
-    count = len(walker.skill.gaits if isinstance(walker.skill, AdaptiveTrot) else walker.skill)
-    samples, errors = np.full((*shape, CHANNELS), np.nan, np.float32), np.zeros((*shape, count), np.float32)
-    (gait, underfoot), unfamiliar = np.full((2, *shape), -1), np.zeros(shape, bool)
+    skill = walker.start(task, seeds, shape[1])
+    watched, count = _Watched(skill), len(skill.gaits)
+    samples, (mix, errors) = np.full((*shape, CHANNELS), np.nan, np.float32), np.zeros((2, *shape, count), np.float32)
+    underfoot, said = np.full((2, *shape), -1, np.int8)
 
     def log(rows: np.ndarray, actions: np.ndarray) -> None:
         at, paws, (before, after) = (rows, task.steps[rows]), task.underfoot(rows), watched.seen
         samples[at] = np.hstack([task.sensors["angles"][rows], TROT.to_targets(actions)])
-        gait[at] = before[:, MIX : MIX + count].argmax(axis=1)
+        mix[at] = before[:, trot.MEMORY : trot.MEMORY + count]
         underfoot[at] = np.where(np.ptp(paws, axis=1), -1, paws[:, 0])
-        if isinstance(walker.skill, AdaptiveTrot):
-            _, unfamiliar[at], errors[at], _ = walker.skill.belief(after)
+        if isinstance(skill, AdaptiveTrot):
+            names, errors[at], _ = skill.belief(after)
+            said[at] = (names[:, None] == ["", *skill.surfaces, UNFAMILIAR]).argmax(axis=1) - 1
 
-    summaries = play(task, Policy(setting.env, TROT, watched), seeds, [{"surface": course}] * len(seeds), log)
-    return Walks(samples, gait, underfoot, errors, unfamiliar, summaries)
-
-
-def walk_batches(
-    setting: Setting, course: Course, walker: Walker, seeds: np.ndarray, workers: Workers
-) -> Iterator[Walks]:
-    """One walk for each seed, a batch at a time. Batches are cut the same way for any number of workers."""
-    batches = Workers().batches(len(seeds), setting.width) if len(seeds) else []
-    return iter(workers.map(_walk_batch, [(setting, course, walker, seeds[batch].tolist()) for batch in batches]))
+    summaries = play(task, Policy(setting.env, TROT, watched), seeds, [{"surface": each} for each in courses], log)
+    return Walks(samples, mix, underfoot, errors, said, summaries)
 
 
-def walk(setting: Setting, course: Course, walker: Walker, seeds: np.ndarray, workers: Workers) -> Walks:
-    *arrays, summaries = zip(*walk_batches(setting, course, walker, seeds, workers), strict=True)
-    samples, gait, underfoot, errors, unfamiliar = map(np.concatenate, arrays)
-    return Walks(samples, gait, underfoot, errors, unfamiliar, [each for batch in summaries for each in batch])
+def joined(parts: Sequence[Walks]) -> Walks:
+    *arrays, summaries = zip(*parts, strict=True)
+    samples, mix, underfoot, errors, said = map(np.concatenate, arrays)
+    return Walks(samples, mix, underfoot, errors, said, [each for part in summaries for each in part])
+
+
+def walk(setting: Setting, courses: Sequence[Course], walker: Walker, seeds: np.ndarray, workers: Workers) -> Walks:
+    """One walk for each course and seed."""
+    batches = workers.batches(len(seeds), setting.width)
+    jobs = [(setting, [courses[i] for i in batch], walker, seeds[batch].tolist()) for batch in batches]
+    return joined(list(workers.map(_walk_batch, jobs)))
 
 
 def with_gaps(samples: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ Its error is the squared miss, weighed by how that model usually misses and tame
 stumble decides nothing. This is the negative log-likelihood of a Student's t, in nats.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -55,8 +55,7 @@ def _errors_along(weights: np.ndarray, whitening: np.ndarray, series: np.ndarray
     return errors
 
 
-@dataclass(frozen=True, eq=False)
-class ForwardModels:
+class ForwardModels(NamedTuple):
     weights: np.ndarray  # (models, order * channels + 1, readings); the last row is a constant
     whitening: np.ndarray  # (models, readings, readings), lower triangular: makes usual misses unit and independent
 

@@ -1,4 +1,4 @@
-"""Three ways to say how unlike each class a series is. Series are (series, time, channels), scaled and without gaps.
+"""Four ways to say how unlike each class a series is. Series are (series, time, channels), scaled and without gaps.
 
 Each is fitted on construction, with one setting, and `distances` gives (series, classes), where less is nearer.
 """
@@ -6,18 +6,20 @@ Each is fitted on construction, with one setting, and `distances` gives (series,
 from typing import ClassVar, Protocol
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import welch
-from scipy.special import comb
+from scipy.special import comb, log_softmax
 from sklearn.covariance import ledoit_wolf
 
 from kickabout.models.forward_prediction import moments, solve
+from kickabout.models.pooled_network import stretches, train_pooled
 
 LONGEST_SEGMENT = 64  # samples in one periodogram; a longer series averages several
 MOST_FEATURES = 600  # bands of all channels together
 MOST_SNIPPETS = 4000  # kept for each class
 LEAST_DISTANCE = 0.01  # between snippets, per number: closer than this is no better a match
+BATCH, LONGEST_CROP = 16, 32  # crops that teach the network at once, and the stretches in each
+PASSES, UPDATES = 15, (150, 4000)  # over the data, within these many batches
 
 
 class Method(Protocol):
@@ -87,8 +89,7 @@ class Snippets:
         self._known = [self._cut(series[labels == label][:most, :MOST_SNIPPETS]) for label in range(labels.max() + 1)]
 
     def _cut(self, series: np.ndarray) -> np.ndarray:
-        snippets = sliding_window_view(series[..., : self._readings], self._length, axis=1)
-        return snippets.reshape(*snippets.shape[:2], -1).astype(np.float32)
+        return stretches(series[..., : self._readings], self._length)
 
     def distances(self, series: np.ndarray) -> np.ndarray:
         result, fewest = np.empty((len(series), len(self._known))), min(map(len, self._known))
@@ -107,4 +108,26 @@ class Snippets:
         return result
 
 
-METHODS: dict[str, type[Method]] = {"prediction": Prediction, "periodogram": Periodogram, "snippets": Snippets}
+class Pooled:
+    """A small network's surprise at each class. The setting is the length of the stretches that it describes."""
+
+    settings: ClassVar[tuple[int, ...]] = (4, 12)
+
+    def __init__(self, series: np.ndarray, labels: np.ndarray, setting: int, readings: int) -> None:
+        self._span, crop = setting, min((series.shape[1] - setting) // 2 + 1, LONGEST_CROP)
+        updates = int(np.clip(PASSES * len(series) * series.shape[1] / (BATCH * crop), *UPDATES))
+        wanted = np.diag(np.bincount(labels).mean() / np.bincount(labels))[labels, None]  # classes count equally
+        self._network = train_pooled(series, wanted, np.full((1, 1, crop), 1 / crop), setting, updates, BATCH)
+
+    def distances(self, series: np.ndarray) -> np.ndarray:
+        encoder, judge = self._network
+        pooled = [np.maximum(encoder(stretches(each[None], self._span)[0]), 0).mean(axis=0) for each in series]
+        return -log_softmax(judge(np.array(pooled)).astype(float), axis=1)
+
+
+METHODS: dict[str, type[Method]] = {
+    "prediction": Prediction,
+    "periodogram": Periodogram,
+    "snippets": Snippets,
+    "network": Pooled,
+}

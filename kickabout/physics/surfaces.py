@@ -27,6 +27,8 @@ class Surface:
     colour: Colour = (0.6, 0.45, 0.65, 1.0)
 
     def __post_init__(self) -> None:
+        if not (isinstance(self.name, str) and self.name and self.name.isprintable()):
+            raise InputError(f"A surface's name is one line of text, not {self.name!r}.")
         for name, low, high in (("friction", 0.02, 2), ("sink_m", 0, 0.02), ("drag", 0, 6), ("pile_m", 0.001, 0.1)):
             within(getattr(self, name), low, high, f"The surface's {name}")
         if not isinstance(self.colour, Sequence) or len(self.colour) not in (3, 4):

@@ -22,7 +22,7 @@ CROUCH = np.array(TROT.start)
 LOWER, UPPER = np.array(TROT.lower), np.array(TROT.upper)
 
 PARAMETERS = {
-    "front_lift": Parameter(0.004, 0.12, 0.006),  # height of the half-ellipse, m
+    "front_lift": Parameter(0.004, 0.12, 0.012),  # height of the half-ellipse, m
     "front_x": Parameter(-0.02, 0.09, 0.008),  # of its middle, ahead of the shoulder, m
     "front_y": Parameter(-0.015, 0.05, 0.005),  # outward, m
     "rear_lift": Parameter(0.004, 0.12, 0.006),
@@ -30,7 +30,7 @@ PARAMETERS = {
     "rear_y": Parameter(-0.015, 0.05, 0.005),
     "length": Parameter(0.02, 0.16, 0.01),  # m
     "skew": Parameter(0, 1.5, 0.15),  # share by which the outer legs' loci lengthen, per rad of bearing
-    "front_height": Parameter(0.055, 0.15, 0.006),  # of the shoulders, m
+    "front_height": Parameter(0.045, 0.15, 0.006),  # of the shoulders, m
     "rear_height": Parameter(0.075, 0.15, 0.006),
     "cycle": Parameter(0.22, 1.0, 0.04),  # s
     "grounded": Parameter(0.2, 0.75, 0.04),  # share of the cycle

@@ -1,0 +1,170 @@
+"""`kickabout train gaits`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import partial
+
+import numpy as np
+import tomli_w
+
+from kickabout.agents.search import training_seeds
+from kickabout.envs.rollouts import Setting
+from kickabout.errors import InputError
+from kickabout.experiments import gaits_report
+from kickabout.experiments.evolve_gaits import baseline, evolve, on, trotting
+from kickabout.experiments.floor_scores import (
+    ONE_SECOND,
+    TWO_SECONDS,
+    changes,
+    mixed_course,
+    strange_course,
+    walk_records,
+)
+from kickabout.experiments.floor_walks import Walker, joined, walk
+from kickabout.experiments.gaits_options import TrainGaits
+from kickabout.experiments.report import Section
+from kickabout.experiments.runs import Record, Run
+from kickabout.experiments.scoring import before_and_after, fresh_seeds, half_width, make_setting, recorded
+from kickabout.experiments.searching import starting_policy
+from kickabout.experiments.teach_feel import lesson, taught
+from kickabout.experiments.workers import workers_for
+from kickabout.files import FORMAT_VERSION, check_version, read_toml, write_atomically
+from kickabout.physics.surfaces import SURFACES, Course, Surface, read_surface
+from kickabout.skills.adaptive_trot import UNFAMILIAR, AdaptiveTrot
+from kickabout.skills.library import load_policy
+from kickabout.skills.policy import Policy
+from kickabout.skills.trot import TROT, Trot
+
+MOST_USUAL_WALKS = 3000
+
+
+def _gait_file(surface: Surface) -> str:
+    return f"gait-{re.sub(r'[^a-z0-9]+', '-', surface.name.lower())[:40]}.npz"
+
+
+def _surfaces(options: TrainGaits, run: Run) -> list[Surface]:
+    """A run keeps its own copy, so that it can resume even if a surface's file has changed."""
+    if (kept := run.file("surfaces.toml")).exists():
+        stored = read_toml(kept)
+        check_version(stored.get("format_version"), kept)
+        return [read_surface(each) for each in stored["surface"]]
+    surfaces = [read_surface(each) for each in options.surface or SURFACES]
+    if len(set(map(_gait_file, surfaces))) < len(surfaces) or any(each.name == UNFAMILIAR for each in surfaces):
+        raise InputError(f'The surfaces need names that differ in their letters or digits, and none is "{UNFAMILIAR}".')
+    return surfaces
+
+
+def execute(options: TrainGaits, run: Run) -> Record:
+    start, surfaces = starting_policy(run, options.start), _surfaces(options, run)
+    if not isinstance(start.skill, Trot | AdaptiveTrot):
+        raise InputError(f"{options.start} is not an Aibo trot.")
+    if "surface" in options.options:
+        raise InputError("Name the surfaces with --surface, not with --options.")
+    setting = make_setting(options.env, options, options.specimen, start)
+
+    def begin() -> None:
+        start.save(run.writable("start.npz"))
+        kept = {"format_version": FORMAT_VERSION, "surface": [asdict(each) for each in surfaces]}
+        write_atomically(run.file("surfaces.toml"), tomli_w.dumps(kept))
+
+    starts = start.skill.parameters if isinstance(start.skill, Trot) else start.skill.gaits
+    gaits, episodes = evolve(options, run, setting, surfaces, starts, begin)
+    for surface, gait in zip(surfaces, gaits, strict=True):
+        trotting(gait).save(run.writable(_gait_file(surface)))
+    walks = _teach(options, run, setting, surfaces, gaits)
+    policy, mixed = load_policy(run.file("policy.npz")), on(setting, surface=mixed_course(surfaces))
+    return {
+        "episodes": episodes,
+        "walks": walks,
+        **before_and_after(run, mixed, start, policy, options.test_episodes, workers_for(options)),
+        **_score_gaits(options, run, setting, surfaces, gaits),
+        **_score_feel(options, run, setting, surfaces, policy),
+    }
+
+
+def _teach(options: TrainGaits, run: Run, setting: Setting, surfaces: Sequence[Surface], gaits: np.ndarray) -> int:
+    """Saves the adaptive trot. It learns on both engines, so that it does not lean on the quirks of one."""
+    most = options.walks or int(np.clip(options.budget // 4, 4, MOST_USUAL_WALKS))
+    total = most + (most // 8 if options.pybullet_walks is None else options.pybullet_walks)
+    seeds = training_seeds(np.random.default_rng([options.seed, 1]), total)
+
+    def perform() -> list[Record]:
+        courses, workers = [lesson(surfaces, seed) for seed in seeds], workers_for(options)
+        walks = joined(
+            [
+                walk(
+                    on(replace(setting, engine=engine), seconds=10.0),
+                    courses[part],
+                    Walker(gaits),
+                    seeds[part],
+                    workers,
+                )
+                for engine, part in (("mujoco", slice(most)), ("pybullet", slice(most, None)))
+                if courses[part]
+            ]
+        )
+        skill = taught(surfaces, gaits, courses, walks, options.seed)
+        Policy(options.env, TROT, skill).save(run.writable("policy.npz"))
+        return [{"seed": seed, **summary} for seed, summary in zip(seeds, walks.summaries, strict=True)]
+
+    return len(run.trials("explore", total, perform))
+
+
+def _score_gaits(
+    options: TrainGaits, run: Run, setting: Setting, surfaces: Sequence[Surface], gaits: np.ndarray
+) -> Record:
+    """Every gait on every surface, and on mixed courses."""
+    seeds, workers = fresh_seeds(options.seed, options.test_episodes), workers_for(options)
+    floors: list[Surface | Course] = [*surfaces, mixed_course(surfaces)]
+    table = np.empty((len(gaits) + 1, len(floors), 3))
+    for (i, j), _ in np.ndenumerate(table[..., 0]):
+        gait, resets = gaits[i - 1] if i else baseline(), [{"surface": floors[j]}] * len(seeds)
+        episodes = recorded(run, f"gait {i} floor {j}", setting, trotting(gait), seeds, workers, resets)
+        table[i, j] = episodes["speed_mps"].mean(), half_width(episodes["speed_mps"]), episodes["sway"].mean()
+    names = "speed_mps", "speed_mps_ci", "sway"
+    return {
+        "gaits": [
+            {"surface": surface.name}
+            | dict(zip(names, table[i + 1, i], strict=True))
+            | dict(zip([f"baseline_{name}" for name in names], table[0, i], strict=True))
+            for i, surface in enumerate(surfaces)
+        ],
+        "best_single_speed_mps": table[1:, -1, 0].max(),
+    }
+
+
+def _score_feel(options: TrainGaits, run: Run, setting: Setting, surfaces: Sequence[Surface], policy: Policy) -> Record:
+    seeds, skill = fresh_seeds(options.seed, options.test_episodes), policy.skill
+    assert isinstance(skill, AdaptiveTrot)
+
+    def perform(courses: Sequence[Course], walker: Walker) -> list[Record]:
+        return walk_records(walk(setting, courses, walker, seeds, workers_for(options)), seeds)
+
+    mixed = [mixed_course(surfaces)] * len(seeds)
+    told, adaptive, strange = (
+        run.trials(phase, len(seeds), partial(perform, courses, walker))
+        for phase, courses, walker in (
+            ("told", mixed, Walker(skill.gaits, "told")),
+            ("adaptive", mixed, Walker(skill)),
+            ("strange", [strange_course(surfaces, seed) for seed in seeds], Walker(skill)),
+        )
+    )
+    (truth, said), noticed = changes(adaptive), changes(strange)[1][:, TWO_SECONDS] == len(surfaces)
+    figures = {
+        "speed_mps": np.array([record["speed_mps"] for record in adaptive]),
+        "told_speed_mps": np.array([record["speed_mps"] for record in told]),
+        "correct_within_1s": (said == truth)[:, ONE_SECOND],
+        "correct_within_2s": (said == truth)[:, TWO_SECONDS],
+        "unfamiliar_within_2s": noticed,
+    }
+    return {"changes": len(truth)} | {
+        key: value
+        for name, values in figures.items()
+        if len(values)
+        for key, value in ((name, values.mean()), (f"{name}_ci", half_width(values)))
+    }
+
+
+def sections(options: TrainGaits, run: Run, result: Record) -> list[Section]:
+    return gaits_report.sections(options, run, result, _surfaces(options, run))
