@@ -79,10 +79,12 @@ def cpu_seconds(job: Callable[[], object], number: int) -> float:
 
 def speed(name: str, model: LWPR, x: np.ndarray, y: np.ndarray) -> None:
     model.partial_fit(x, y)
+    fields = model.n_fields_[0]
+    batch = cpu_seconds(lambda: model.partial_fit(x, y), 1)
     row(
         name,
-        model.n_fields_[0],
-        f"{len(x) / cpu_seconds(lambda: model.partial_fit(x, y), 1):,.0f}",
+        f"{fields} to {model.n_fields_[0]}",
+        f"{len(x) / batch:,.0f}",
         f"{1e6 * cpu_seconds(lambda: model.partial_fit(x[:1], y[:1]), 500):.1f}",
         f"{len(x) / cpu_seconds(lambda: model.predict(x), 1):,.0f}",
         f"{1e6 * cpu_seconds(lambda: model.predict(x[:1]), 500):.1f}",
@@ -91,12 +93,10 @@ def speed(name: str, model: LWPR, x: np.ndarray, y: np.ndarray) -> None:
 
 def speeds(seed: int) -> None:
     header("Model", "Fields", "Updates a second", "One update, µs", "Predictions a second", "One prediction, µs")
-    x, y, *_ = cross(seed, 2, 50_000)
+    x, y, *_ = cross(seed, 2, 10_000)
     # The C library's demo: D = 25 I, and w_gen = 0.2.
-    speed("2-D cross, full metric, meta learning", LWPR(scale=1, width=0.2, w_gen=0.2, metric="full"), x, y)
-    speed("The same with narrow fields", LWPR(scale=1, width=0.03, w_gen=0.2, metric="full"), x, y)
-    x = np.random.default_rng(seed).uniform(-1, 1, (10_000, 8))
-    speed("8 inputs, diagonal metric", LWPR(scale=1, width=0.66, w_gen=0.3), x, np.sin(x.sum(axis=1)))
+    for name, width in (("2-D cross, full metric, meta learning", 0.2), ("The same, with narrow fields", 0.029)):
+        speed(name, LWPR(scale=1, width=width, w_gen=0.2, metric="full"), x, y)
 
 
 def main() -> None:

@@ -91,7 +91,7 @@ def train(fields: Fields, x: np.ndarray, y: np.ndarray, epochs: int, rng: np.ran
 
 def _folds(count: int) -> list[Fold]:
     """Scored in stretches, since neighbouring rows of a recording are nearly the same sample."""
-    fifth = np.arange(count) * 40 // count % 5
+    fifth = np.arange(count) * min(count, 40) // count % 5
     return [(np.flatnonzero(fifth != k), np.flatnonzero(fifth == k)) for k in (0, 2, 4)]
 
 
