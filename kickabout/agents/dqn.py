@@ -7,51 +7,60 @@ import torch
 from stable_baselines3 import DQN
 from stable_baselines3.common.vec_env import VecEnv
 
+from kickabout.agents.q_learning import adam, gradient, n_step_returns, q_values
 from kickabout.models.network import Network
 from kickabout.skills.interface import Mirror
 
 TEMPERATURE = 0.15  # of exploratory moves, in units of reward
 
 
+def _flattened(module: torch.nn.Module) -> np.ndarray:
+    """The parameters as one array. From now on the module's own are views of it."""
+    vector = torch.nn.utils.parameters_to_vector(module.parameters()).detach()
+    torch.nn.utils.vector_to_parameters(vector, module.parameters())
+    return vector.numpy()
+
+
 class DoubleDQN(DQN):
     """Mirroring turns half of each batch left for right, so that neither side can stay weak."""
 
     def __init__(self, env: VecEnv, mirror: Mirror | None = None, **settings: Any) -> None:
-        optimiser = {"optimizer_kwargs": {"fused": True}}
-        settings["policy_kwargs"] = settings.get("policy_kwargs", {}) | optimiser
         super().__init__("MlpPolicy", env, target_update_interval=env.num_envs, **settings)
         self._mirror, self._rng = mirror, np.random.default_rng(self.seed)
+        self._online, self._target = _flattened(self.q_net), _flattened(self.q_net_target)
+        self._sizes = np.array([self.q_net.features_dim, *self.q_net.net_arch, self.q_net.action_space.n])
+        self._moments = np.zeros((2, len(self._online)), np.float32)
 
     def _sample_action(
         self, learning_starts: int, action_noise: Any = None, n_envs: int = 1
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each env explores by itself, drawing from a softmax: a uniform draw would mostly be a foul."""
-        with torch.no_grad():
-            values = self.q_net.q_net(torch.as_tensor(self._last_obs)).numpy()
+        values = q_values(self._online, self._sizes, np.asarray(self._last_obs))
         exploring = self._rng.random((n_envs, 1)) < self.exploration_rate
         actions = (values + exploring * TEMPERATURE * self._rng.gumbel(size=values.shape)).argmax(axis=1)
         return actions, actions
 
+    def _on_step(self) -> None:
+        self._target += self.tau * (self._online - self._target)
+        self.exploration_rate = self.exploration_schedule(self._current_progress_remaining)
+
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
-        assert self.replay_buffer is not None
-        self._update_learning_rate(self.policy.optimizer)
-        online, target = self.q_net.q_net, self.q_net_target.q_net
+        buffer, rate = self.replay_buffer, self.lr_schedule(self._current_progress_remaining)
+        assert buffer is not None
+        history = buffer.rewards, buffer.dones, buffer.timeouts, (buffer.pos - 1) % buffer.buffer_size
         for _ in range(gradient_steps):
-            batch = self.replay_buffer.sample(batch_size)
+            slots, envs = np.divmod(self._rng.integers(buffer.size() * buffer.n_envs, size=batch_size), buffer.n_envs)
+            returns, lasts, weights = n_step_returns(slots, envs, *history, self.n_steps, self.gamma)
+            before, later = buffer.observations[slots, envs], buffer.next_observations[lasts, envs]
+            actions = buffer.actions[slots, envs, 0]
             if self._mirror:
                 half = slice(batch_size // 2)
-                for observations in (batch.observations.numpy(), batch.next_observations.numpy()):
+                for observations in (before, later):
                     observations[half] = observations[half][:, self._mirror.order] * self._mirror.signs
-                batch.actions.numpy()[half] = self._mirror.moves[batch.actions.numpy()[half]]
-            with torch.no_grad():
-                chosen = online(batch.next_observations).argmax(dim=1, keepdim=True)
-                onward = (1 - batch.dones) * target(batch.next_observations).gather(1, chosen)
-                wanted = batch.rewards + (self.gamma if batch.discounts is None else batch.discounts) * onward
-            loss = torch.nn.functional.mse_loss(online(batch.observations).gather(1, batch.actions), wanted)
-            self.policy.optimizer.zero_grad()
-            loss.backward()
-            self.policy.optimizer.step()
-        self._n_updates += gradient_steps
+                actions[half] = self._mirror.moves[actions[half]]
+            slopes = gradient(self._online, self._target, self._sizes, before, actions, returns, weights, later)
+            self._n_updates += 1
+            adam(self._online, slopes, self._moments, self._n_updates, rate)
 
     def network(self) -> Network:
         """The target network: a running mean of the weights, and so steadier than the latest ones."""
