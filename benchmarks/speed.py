@@ -40,7 +40,7 @@ from kickabout.sim2real.trials import record_simulation
 HERE = Path(__file__).resolve().parent
 SLICE = 0.4  # CPU s that a subject runs before the next has its turn
 BATCH = 64
-POOL = 4  # EnvPool's batch. It takes 200 MB and most of a second to build each Op3.
+POOL = 16  # EnvPool's batch. Each Op3 takes 200 MB, so this part needs 8 GB.
 NAO, AIBO = "NaoWalk-v0", "AiboWalk-v0"
 OURS = {
     f"{env}, {label}": ("ours", {"env": env, **how})
