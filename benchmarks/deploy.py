@@ -77,7 +77,9 @@ def scores(options: argparse.Namespace) -> None:
         (options.kick, "distance_m", 10, "mujoco", "urbi"),
     ):
         policy, served, falls, missed = kickabout.load_policy(name), [], 0, 0
-        with serving(protocol, engine) as (server, url):
+        if options.only not in name:
+            continue
+        with serving(protocol, engine, *("--env", policy.env) * policy.env.startswith("Aibo")) as (server, url):
             for _ in range(runs):
                 result = kickabout.run("deploy", policy=name, robot=url, seconds=15.5, yes=True)
                 facts = dict(re.findall(r"(\w+)=(\S+)", said(server, r"Trial \d+: (.*)")))
@@ -110,7 +112,8 @@ def cycle(options: argparse.Namespace) -> None:
     header("Policy", "Protocol", "Cycles", "Median, ms", "99th percentile, ms", "Longest, ms")
     for name, protocol, inputs, runs, seconds in (
         (options.walk, "lola", {}, 3, 15),
-        (options.keeper, "lola", SEEN, 3, 10),
+        ("nao-omniwalk-ppo", "lola", {"command": [0.2, 0, 0]}, 2, 15),
+        (options.keeper, "lola", SEEN, 2, 10),
         (options.trot, "tekkotsu-2.4", {}, 1, 30),
         (options.trot, "urbi", {}, 1, 30),
     ):
@@ -163,7 +166,10 @@ def gsl(options: argparse.Namespace) -> None:
     """A scripted operator at a real terminal presses Enter when the server sees the robot cross the line."""
     keyboard, terminal = pty.openpty()
     began, walks = time.monotonic(), []
-    with tempfile.TemporaryDirectory() as folder, serving("lola", "pybullet", "--specimen", 7) as (server, url):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        serving("lola", "pybullet", "--specimen", options.specimen) as (server, url),
+    ):
 
         def watch_the_line() -> None:
             for line in server.stderr:
@@ -198,6 +204,8 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (scores, cycle, stops, gsl)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
+    parser.add_argument("--specimen", type=int, default=7, help="the robot that gsl learns on")
+    parser.add_argument("--only", default="", help="score the policies whose names hold this")
     defaults = {"walk": "nao-walk", "kick": "aibo-kick", "keeper": "nao-goalkeeper", "trot": "aibo-walk-adaptive"}
     for flag, default in defaults.items():
         parser.add_argument(f"--{flag}", default=default)

@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import numpy as np
 import pytest
@@ -87,7 +87,8 @@ def served(protocol, fault=lambda rig: None, address=(LOOPBACK, 0), **settings):
         pytest.importorskip("qi", reason="the naoqi extra is not installed")
     with closing(Rig("nao" if protocol in PROTOCOLS["nao"] else "aibo", fault, **settings)) as rig:
         rig.server = make_server(rig, protocol, address)
-        with in_background(rig.server) as rig.url:
+        with ExitStack() as rig.serving:
+            rig.url = rig.serving.enter_context(in_background(rig.server))
             yield rig
 
 

@@ -93,7 +93,7 @@ def test_a_robot_far_from_the_first_pose_stiffens_where_it_is_and_glides(protoco
     first = np.flatnonzero(rig.stiffnesses)[0]
     assert np.abs(rig.asked[first] - rig.found_at).max() < 0.1
     a_second = np.array(rig.asked[first : first + round(1 / rig.spec.period)])
-    assert 0.2 < np.abs(np.diff(a_second, axis=0)).max() / rig.spec.period < 1.25
+    assert 0.2 < np.abs(np.diff(a_second, axis=0)).max() / rig.spec.period < 1.5  # with the sag that a file takes up
     if rig.spec.name == "nao":
         assert np.abs(np.diff(rig.stiffnesses)).max() < 0.03
 
@@ -280,10 +280,11 @@ def test_packets_that_come_too_late_stop_the_motion(protocol, tamper):
 
 
 @pytest.mark.parametrize("protocol", ["lola", "tekkotsu-2.4", "urbi"])
-def test_a_silent_robot_is_sat_down_blind(protocol, tamper):
+def test_a_silent_robot_is_sat_down_blind(protocol, tamper, caplog):
     with served(protocol) as rig:
         tamper(rig, lambda packet, send: None)
         assert "sensors are stale" in rig.deploy(timeout=3)["stopped"]
+    assert "may still be stiff" in caplog.text
     rig.check_rested()
 
 
@@ -324,9 +325,8 @@ def test_a_dead_peer_is_reported(protocol, caplog):
     with served(protocol) as rig:
 
         def die():
-            if rig.progress >= ONSET and not rig.server.stopped:
-                rig.server.stopped = True
-                rig.server.close()
+            if rig.progress >= ONSET:
+                rig.serving.close()
 
         address = parse_url(rig.url)
         policy = kickabout.load_policy("nao-walk-baseline" if rig.spec.name == "nao" else "aibo-kick-baseline")

@@ -13,6 +13,7 @@ from kickabout.errors import InputError, one_of
 from kickabout.experiments.robot_options import Deploy, Record
 from kickabout.files import save_archive
 from kickabout.sim2real.controller import Controller, Hook
+from kickabout.sim2real.links.link import Link
 from kickabout.sim2real.links.lola import Lola
 from kickabout.sim2real.links.tekkotsu import Tekkotsu
 from kickabout.sim2real.links.urls import parse_url, standin_seed
@@ -27,7 +28,7 @@ from kickabout.skills.library import load_policy
 from kickabout.skills.policy import Policy
 from kickabout.skills.simple import Dithered
 
-STANDIN_LINKS = {"nao": Lola, "aibo": Tekkotsu}
+STANDIN_LINKS: dict[str, type[Link]] = {"nao": Lola, "aibo": Tekkotsu}
 
 
 def load_hook(name: str) -> Hook:

@@ -169,7 +169,7 @@ class Controller:
         if isinstance(self._skill, gait.Gait):
             parameters, state = self._skill.parameters[0].copy(), self._state[0][0]
             parameters[gait.ACCELERATION] = max(parameters[gait.ACCELERATION], BRAKING)
-            felt = (sensors[name][0] for name in ("gyro", "tilt", "foot_pressure"))
+            felt = sensors["gyro"][0], sensors["tilt"][0], sensors["foot_pressure"][0]
             targets = np.empty((1, len(gait.LEGS)))
             gait.walk_cycle(parameters, state, (0.0, 0.0, 0.0), bool(state[gait.VX]), *felt, targets[0])
             return targets if state[gait.STEPS] else None

@@ -55,6 +55,6 @@ def upload(address: tuple[str, int], content: bytes) -> None:
             with suppress(ftplib.error_perm):  # 5.x keeps its motions one folder further down
                 ftp.cwd("aibo")
             ftp.storbinary(f"STOR {FILE_NAME}", io.BytesIO(content))
-    except (*ftplib.all_errors, ValueError) as error:
+    except (ftplib.Error, OSError, EOFError, ValueError) as error:
         reason = str(getattr(error, "strerror", None) or error).rstrip(".")
         raise RobotError(f"Cannot upload a motion by FTP to {address[0]}:{address[1]}: {reason}.") from error

@@ -210,9 +210,11 @@ class SafeRobot:
                             self._rest()
                 finally:
                     self._go_limp()
+                if self._blind:  # a pulled cable swallows commands without a word
+                    raise LinkError("Its sensors did not confirm the last commands.")
             except RobotError as failure:
                 logging.getLogger("kickabout").warning(
-                    "The robot could not be put to rest, so hold it: it may still be stiff. %s", failure
+                    "The robot may not be at rest, so hold it: it may still be stiff. %s", failure
                 )
                 if error is None:
                     raise

@@ -70,6 +70,7 @@ class Body:
         self.targets, self.stiffness = self._pose, np.zeros(len(self._pose))
         self._untouched, self._fell = True, False
         self._held, self._trail = 0.0, list[float]()  # s in a start pose; x at each step of the trial
+        self._course_time = 0.0
         self._with_ball, self._kicking, self._kick = False, False, dict[str, Any]()
 
     def command(self, targets: np.ndarray | None = None, stiffness: np.ndarray | float | None = None) -> None:

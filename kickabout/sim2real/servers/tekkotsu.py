@@ -24,9 +24,9 @@ FAR_RANGES, BATTERY = (500, 1500), (30, 2200, 8.2, -900)  # mm; degC, mAh, V, mA
 
 
 def world_state(body: Body, named: bool) -> bytes:
-    def array(values: object, size: int, counted: bool = True) -> bytes:
+    def array(values: np.ndarray | list, size: int, counted: bool = True) -> bytes:
         floats = np.zeros(size, "<f4")
-        floats[: np.size(values)] = values  # type: ignore[call-overload]
+        floats[: len(values)] = values
         return struct.pack("<I", size) * counted + floats.tobytes()
 
     own, time = body.sensors, body.milliseconds
