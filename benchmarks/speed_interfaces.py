@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -11,7 +12,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
 from common import header, row, spread
 from speed_subjects import DRIVERS, WARM_UP, Ours, driver
 
@@ -48,10 +48,12 @@ def _cases(arguments: argparse.Namespace) -> Iterator[tuple[str, str]]:
     return ((env, engine) for env in arguments.envs for engine in (ENGINES if has_robot(env) else ENGINES[1:]))
 
 
-def _child(*words: object) -> tuple[str, float]:
+def _child(*words: object, **variables: str) -> tuple[str, float]:
     """What a new Python process prints, and its CPU seconds."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    output = subprocess.run([sys.executable, *map(str, words)], stdout=subprocess.PIPE, text=True, check=True).stdout
+    output = subprocess.run(
+        [sys.executable, *map(str, words)], stdout=subprocess.PIPE, text=True, check=True, env=os.environ | variables
+    ).stdout
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return output, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -100,8 +102,11 @@ def interfaces(arguments: argparse.Namespace) -> None:
 def start_up(arguments: argparse.Namespace) -> None:
     """In new processes, once numba has cached its kernels. Times are CPU times."""
     print(f"\n`kickabout --help`: {spread([_child('-m', 'kickabout', '--help')[1] for _ in range(9)], digits=2)} s")
+    with tempfile.TemporaryDirectory() as empty:
+        cold = json.loads(_child("-c", FIRST_STEP, '["NaoWalk-v0", {}, 1]', NUMBA_CACHE_DIR=empty)[0])[0]
+    print(f"NaoWalk-v0's first step after installing, while numba compiles: {cold:.1f} s")
     header("Env", "Engine", "First step (s)", "Memory (MB)", "For each more robot (MB)", "Reset (ms)", "Picture (ms)")
     for env, engine in _cases(arguments):
         given = json.dumps([env, {"engine": engine} if has_robot(env) else {}, 8 if engine == "pybullet" else 256])
-        figures = np.median([json.loads(_child("-c", FIRST_STEP, given)[0]) for _ in range(3)], axis=0)
+        figures = [json.loads(_child("-c", FIRST_STEP, given)[0]) for _ in range(2)][1]  # the first fills the cache
         row(env, engine if has_robot(env) else "none", *(f"{value:.3g}" for value in figures))

@@ -1,12 +1,16 @@
 """Where jobs run: in this process, or in a pool of local ones. `dask_executor.py` adds a cluster."""
 
+import os
+import threading
+import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
 import loky
+from loky.process_executor import TerminatedWorkerError
 
 from kickabout.envs.batch import ONE_THREAD
 
@@ -47,6 +51,17 @@ class InProcess(Executor):
         return enumerate(map(job, items))
 
 
+def _die_with(parent: int) -> None:
+    """The workers of a killed run would otherwise go on, and keep their run folders locked against `resume`."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 class LocalProcesses(Executor):
     """loky needs no `__main__` guard in the user's script, and keeps its processes between calls."""
 
@@ -67,7 +82,10 @@ class LocalProcesses(Executor):
     def _until_a_death(
         self, job: Job, items: Sequence[Any], waiting: deque[int], lost: deque[int], at_once: int
     ) -> Iterator[tuple[int, Any]]:
-        pool, running = loky.get_reusable_executor(self.count, timeout=300, env=ONE_THREAD), dict[Future, int]()
+        pool = loky.get_reusable_executor(
+            self.count, timeout=300, initializer=_die_with, initargs=(os.getpid(),), env=ONE_THREAD
+        )
+        running: dict[Future, int] = {}
         try:
             while waiting or running:
                 while waiting and len(running) < at_once:
@@ -76,7 +94,7 @@ class LocalProcesses(Executor):
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     result = future.result()
                     yield running.pop(future), result
-        except BrokenExecutor:
+        except TerminatedWorkerError:
             lost.extend(running.values())
         finally:
             if running:  # an error or Ctrl-C: jobs that nobody waits for would otherwise hold up the exit
