@@ -109,7 +109,7 @@ def run_inside(folder: Path, command: str, given: Mapping[str, Any]) -> dict[str
 
 def _carry_out(run: "Run") -> dict[str, Any]:
     with run:
-        if not run.finished:
+        if not run.finished or run.command == "sweep":  # it retries failed cells, and takes up an edited grid
             began = time.perf_counter()
             result = COMMANDS[run.command].load().execute(run.options, run)
             run.finish(result | {"seconds": round(time.perf_counter() - began, 1)})

@@ -19,9 +19,10 @@ def execute(options: Ground, run: Run) -> Record:
     fitting, test = (log, read_logs(options.test, options.rate)) if options.test else hold_out(log)
     test = test.select(log.joints)
     linear = score(fit_joint_model(fitting, "arx"), test, options.horizon)  # first: it finds bad input quickly
+    path = run.writable("joint_model.npz")
     with progress(f"Fitting the {options.model} model", 1) as advance:
         model = fit_joint_model(fitting, options.model, options.seed, advance)
-    model.save(run.writable("joint_model.npz"))
+    model.save(path)
     longest = max(test.runs, key=len)
     shown = longest[: max(round(PLOTTED_SECONDS / test.dt), 4 * round(options.horizon / test.dt), 100)]
     traces = {

@@ -24,14 +24,10 @@ from kickabout.skills.policy import Policy
 ENV = "NaoWalk-v0"
 
 
-def check(options: Gsl) -> None:
+def execute(options: Gsl, run: Run) -> Record:
     check_robot(options.robot, WALK)
     if options.model and options.method not in ("blend", "gat", "stochastic-gat"):
         raise InputError(f"The method {options.method} takes no choice of joint model; blend and the GATs do.")
-
-
-def execute(options: Gsl, run: Run) -> Record:
-    check(options)
     gait = starting_gait(run, options.start)
     gait_parameters(gait, options.weights)  # refuses bad weights before the robot moves
     start = Candidate(gait.parameters[0], 0)

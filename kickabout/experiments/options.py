@@ -155,7 +155,7 @@ class Carpet(Options):
 
 
 class Sweep(RunOptions):
-    """Run a grid of any of these commands, from a TOML file. Rerun it with the same --out to finish it."""
+    """Run a grid of any of these commands, from a TOML file. A rerun does only the cells that are missing."""
 
     file: Source = Field(description="command, [options] and [grid]", json_schema_extra=POSITIONAL)
     videos: bool = Field(False, description="put videos in each cell's report")

@@ -18,7 +18,7 @@ import tomli_w
 from filelock import FileLock, Timeout
 
 from kickabout.errors import InputError
-from kickabout.experiments.options import RunOptions
+from kickabout.experiments.options import RunOptions, Sweep
 from kickabout.files import FORMAT_VERSION, check_version, read_toml, write_atomically
 
 PACKAGES = ("kickabout", "numpy", "numba", "pybullet", "mujoco-core", "gymnasium", "stable-baselines3", "torch", "cma")
@@ -58,6 +58,8 @@ class Run:
     def new(cls, command: str, options: RunOptions, again: bool = False) -> Self:
         """With `again`, a folder that holds this very run is taken up where it stopped."""
         folder = options.out
+        if folder is None and isinstance(options, Sweep):  # the same one each time, so that a rerun skips cells
+            folder = Path("runs", f"sweep-{Path(options.file).stem}")
         if folder is None:
             stem = f"{command.replace(' ', '-')}-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}"
             folder = next(path for i in count() if not (path := Path("runs", f"{stem}-{i}" if i else stem)).exists())
