@@ -48,7 +48,9 @@ def hip():
     row("angle = command", f"{error(commands):.1f}", f"{error(np.interp(times + log.dt, times, commands)):.1f}", 0)
     for engine in ("pybullet", "mujoco"):
         at = simulated_hip(times, commands, engine, None)
-        row(f"nominal, {engine}", f"{error(at(times)):.1f}", f"{error(at(times + log.dt)):.1f}", f"{lag(at(times)):.0f}")
+        row(
+            f"nominal, {engine}", f"{error(at(times)):.1f}", f"{error(at(times + log.dt)):.1f}", f"{lag(at(times)):.0f}"
+        )
 
 
 def kick_gaps(standin):
@@ -56,7 +58,9 @@ def kick_gaps(standin):
     kick, robot = kickabout.load_policy("aibo-kick-baseline"), StandIn(FIELD, standin, "pybullet")
     explorer, nominal = kick.using(Dithered(kick.skill, 0.03)), Setting(FIELD, "mujoco")
     recordings = [run_trial(robot, robot, explorer, number).recording for number in range(10)]
-    grounded = Grounder("fit-randomise", nominal, np.random.default_rng(standin), Workers()).ground(explorer, recordings)
+    grounded = Grounder("fit-randomise", nominal, np.random.default_rng(standin), Workers()).ground(
+        explorer, recordings
+    )
 
     def facts(setting):
         angles = np.mean([each.readings[:45, :18] for each in record_simulation(setting, kick, range(12))], axis=0)

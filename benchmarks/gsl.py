@@ -76,16 +76,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["default", "study"])
     parser.add_argument("--workers", type=int, default=0)
+    parser.add_argument("--standins", type=int, nargs="+", default=[201, 202, 203], help="for `default`")
     options = parser.parse_args()
     if options.part == "default":
         header("Stand-in", "Start", "Stopwatch", "20 fresh walks", "Upright", "Trials", "Falls", "Robot min", "CPU min")
-        standins = (201, 202, 203)
+        standins = options.standins
         for standin, r in zip(standins, each(default_cell, standins, options.workers), strict=True):
             speeds = (f"{100 * r[name]:.1f}" for name in ("baseline_speed_mps", "speed_mps", "true_mps"))
             costs = r["robot_trials"], r["robot_falls"], f"{r['robot_minutes']:.1f}", f"{r['cpu_s'] / 60:.1f}"
             row(standin, *speeds, f"{r['upright']} of 20", *costs)
         return
-    header("Method", "Starting servos", "Speed, cm/s", "Upright of 30", "Falls while learning", "Robot min", "Gap, cm/s")
+    header(
+        "Method", "Starting servos", "Speed, cm/s", "Upright of 30", "Falls while learning", "Robot min", "Gap, cm/s"
+    )
     for method, servos in METHODS:
         cells = list(each(study_cell, [(method, servos, standin) for standin in range(101, 106)], options.workers))
         gaps = [r["gap_mps"] for r in cells if r["gap_mps"] is not None]

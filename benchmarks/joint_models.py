@@ -24,8 +24,7 @@ def splits(data: Path) -> dict[str, list[tuple[JointLog, JointLog]]]:
     return {
         "Go1": [(walks, read_logs(go1 / "run_x0.5.csv", rate_hz=50))],
         "Feetech": [
-            (read_logs(feetech / f"kp{gain}_fit.csv"), read_logs(feetech / f"kp{gain}_score.csv"))
-            for gain in (16, 32)
+            (read_logs(feetech / f"kp{gain}_fit.csv"), read_logs(feetech / f"kp{gain}_score.csv")) for gain in (16, 32)
         ],
     }
 

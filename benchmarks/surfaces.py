@@ -1,6 +1,7 @@
 """The Aibo's gaits and its feel for the floor, on seeds and specimens that training never used.
 
-`gaits` and `feel` judge an adaptive walker. `inclines` and `real` judge SurfaceClassifier. `agents` compares optimisers.
+`gaits` and `feel` judge an adaptive walker. `inclines` and `real` judge SurfaceClassifier.
+`agents` compares the optimisers.
 """
 
 import argparse
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from common import header, row, run
-from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedShuffleSplit, cross_val_score
+from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit, cross_val_score
 
 import kickabout
 from kickabout.envs.rollouts import Setting, roll_out
@@ -27,7 +28,6 @@ from kickabout.experiments.floor_walks import Walker, walk, with_gaps
 from kickabout.experiments.scoring import half_width
 from kickabout.experiments.workers import local_workers
 from kickabout.models import SurfaceClassifier
-from kickabout.models.series_methods import METHODS
 from kickabout.physics.surfaces import SURFACES, read_course
 from kickabout.skills.adaptive_trot import FEELING_FROM, READINGS
 
@@ -98,14 +98,14 @@ def inclines(skill, setting, seeds, workers):
 def real():
     """The test halves are not at hand, so this cross-validates the training halves, choice of settings included."""
     splits = {
-        "5 folds, twice": RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=1),
-        "8 series teach, 10 times": StratifiedShuffleSplit(10, train_size=8, random_state=1),
+        "5 folds": StratifiedKFold(5, shuffle=True, random_state=1),
+        "8 series teach, 6 times": StratifiedShuffleSplit(6, train_size=8, random_state=1),
     }
     header("Set", "Method", *splits)
     for name in ("surface1", "surface2"):
         path = Path(os.environ["KICKABOUT_DATA"], "aibo-surface", f"{name}_train.csv")
         table = np.loadtxt(path, delimiter=",", skiprows=1)
-        for method in ("auto", *METHODS):
+        for method in ("auto", "prediction", "periodogram"):
             scores = (
                 cross_val_score(SurfaceClassifier(method), table[:, 1:], table[:, 0], cv=s) for s in splits.values()
             )

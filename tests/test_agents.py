@@ -38,7 +38,9 @@ def test_climbs_a_bowl_repeatably_and_leaves_global_randomness_alone(run):
     state = np.random.get_state()[1].copy()  # noqa: NPY002
     best = run(bowl)[-1].best
     assert best == pytest.approx(2, abs=0.6)
-    assert np.array_equal(best, run(bowl)[-1].best) and not np.array_equal(run(bowl)[0].scores, run(bowl, seed=1)[0].scores)
+    assert np.array_equal(best, run(bowl)[-1].best) and not np.array_equal(
+        run(bowl)[0].scores, run(bowl, seed=1)[0].scores
+    )
     assert np.array_equal(state, np.random.get_state()[1])  # noqa: NPY002
 
 
@@ -88,7 +90,9 @@ def test_kick_parameterisations(form, count):
 
 def train(stages, budget, **settings):
     records, mirror = [], make_task(KEEPER, 1).mirror
-    outcomes = train_curriculum(lambda options: TaskVecEnv(KEEPER, 8, **options), stages, budget, 0, records.append, mirror, **settings)
+    outcomes = train_curriculum(
+        lambda options: TaskVecEnv(KEEPER, 8, **options), stages, budget, 0, records.append, mirror, **settings
+    )
     return outcomes, records
 
 
@@ -102,7 +106,9 @@ def test_the_curriculum_teaches_both_sides_within_its_budget():
         assert max(abs(record["shot_angle_deg"]) for record in own) == pytest.approx(10 * index, abs=1)
         if passed := outcomes[index].passed_at:
             assert all(record["is_success"] for record in own[passed - 30 : passed])
-    shots = roll_out(Setting(KEEPER), Policy(KEEPER, make_task(KEEPER, 1).interface, GreedyMove(outcomes[-1].network)), range(300))
+    shots = roll_out(
+        Setting(KEEPER), Policy(KEEPER, make_task(KEEPER, 1).interface, GreedyMove(outcomes[-1].network)), range(300)
+    )
     assert min(shots["is_success"][side * shots["shot_angle_deg"] > 0].mean() for side in (1, -1)) > 0.9
 
 
@@ -128,4 +134,6 @@ def test_the_stored_network_acts_as_the_trainers_does_alone_and_in_a_batch():
     observations = np.random.default_rng(0).standard_normal((64, 5)).astype(np.float32)
     values = model.network()(observations)
     assert values == pytest.approx(model.q_net_target(torch.as_tensor(observations)).detach().numpy(), abs=1e-5)
-    assert all(np.array_equal(model.network()(row[None])[0], value) for row, value in zip(observations, values, strict=True))
+    assert all(
+        np.array_equal(model.network()(row[None])[0], value) for row, value in zip(observations, values, strict=True)
+    )

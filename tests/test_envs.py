@@ -84,7 +84,9 @@ for name in TASKS:
     env.close()
 sys.stdout.write(digest.hexdigest())
 """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=__file__.rpartition("/")[0])
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, cwd=__file__.rpartition("/")[0]
+    )
     envs = (gym.make(name, **({"engine": engine} if has_robot(name) else {})) for name in TASKS)
     expected = hashlib.sha256(b"".join(b"".join(episode(env, 1, 5)) for env in envs)).hexdigest()
     assert (done.stdout, done.stderr) == (expected, "")

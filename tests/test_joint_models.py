@@ -47,9 +47,7 @@ def simulate(frames, seed):
         if tick % substeps == 0:
             angles.append(angle)
         error = target + offset - angle
-        push = np.sign(error) * np.minimum(
-            gain * np.maximum(abs(error) - backlash / 2, 0), damping * speed_limit
-        )
+        push = np.sign(error) * np.minimum(gain * np.maximum(abs(error) - backlash / 2, 0), damping * speed_limit)
         speed = speed + h * (push - damping * speed)
         speed = np.sign(speed) * np.maximum(abs(speed) - h * friction, 0)
         angle = angle + h * speed
@@ -95,9 +93,7 @@ def test_every_kind_beats_the_plain_guesses_on_unseen_runs(model, logs):
 
 @pytest.mark.parametrize("kind", ["m5p", "network", "servo"])
 def test_nonlinear_kinds_beat_arx_on_a_nonlinear_servo(models, logs, kind):
-    assert (
-        score(models[kind], logs[1])["free_run_rmse_rad"] < score(models["arx"], logs[1])["free_run_rmse_rad"]
-    )
+    assert score(models[kind], logs[1])["free_run_rmse_rad"] < score(models["arx"], logs[1])["free_run_rmse_rad"]
 
 
 def test_the_servo_fit_recovers_the_physics(models):
@@ -134,9 +130,7 @@ def test_a_saved_model_predicts_the_same(model, tmp_path):
     loaded = load_joint_model(tmp_path / "model.npz")
     assert (type(loaded), loaded.joints, loaded.dt) == (type(model), model.joints, model.dt)
     angles, commands = np.random.default_rng(0).normal(0, 0.1, (2, 5, model.past, 3))
-    assert np.array_equal(
-        loaded.sample(angles, commands, angles[:, 0]), model.sample(angles, commands, angles[:, 0])
-    )
+    assert np.array_equal(loaded.sample(angles, commands, angles[:, 0]), model.sample(angles, commands, angles[:, 0]))
 
 
 def test_a_damaged_model_and_wrong_shapes_are_refused(model, tmp_path):
@@ -239,9 +233,7 @@ def test_smoothing_blends_a_leaf_with_its_parent():
 def test_arx_reproduces_the_go1_baselines():
     model = fit_joint_model(real("go1-walk/run_x0.25.csv", "go1-walk/run_x1.25.csv", rate_hz=50), "arx")
     result = score(model, real("go1-walk/run_x0.5.csv", rate_hz=50))
-    found = [
-        1000 * result[f"{name}_rmse_rad"] for name in ("free_run", "one_step", "command", "previous_angle")
-    ]
+    found = [1000 * result[f"{name}_rmse_rad"] for name in ("free_run", "one_step", "command", "previous_angle")]
     assert found == pytest.approx([76.9, 16.1, 267.5, 44.5], rel=0.003)
 
 

@@ -142,9 +142,7 @@ def test_a_real_jump_is_not_a_bad_read(save):
 
 
 def test_files_are_joined_by_joint_name(save):
-    first = save(
-        table("t_s,cmd_A_rad,meas_A_rad,cmd_B_rad,meas_B_rad", (TIMES, *[COMMANDS] * 2, *[ANGLES] * 2))
-    )
+    first = save(table("t_s,cmd_A_rad,meas_A_rad,cmd_B_rad,meas_B_rad", (TIMES, *[COMMANDS] * 2, *[ANGLES] * 2)))
     swapped = table("meas_b_rad,cmd_b_rad,cmd_a_rad,meas_a_rad", (*[ANGLES] * 2, *[COMMANDS] * 2))
     log = read_logs([first, save(swapped, "second.csv")], rate_hz=50)
     assert log.joints == ("A", "B")
@@ -206,9 +204,7 @@ def test_missing_and_oversized_files_are_refused(save, tmp_path, monkeypatch):
 @settings(seeded, max_examples=200)
 @given(
     rows=st.lists(
-        st.lists(
-            st.sampled_from(["0", "0.02", "0.04", "-1", "", "nan", "1e300", "x", '"']), min_size=3, max_size=4
-        ),
+        st.lists(st.sampled_from(["0", "0.02", "0.04", "-1", "", "nan", "1e300", "x", '"']), min_size=3, max_size=4),
         max_size=12,
     )
 )

@@ -91,7 +91,7 @@ def test_one_wide_field_is_least_squares():
 
 
 def test_projections_are_added_where_they_help():
-    x, y = samples(20_000, lambda x: x @ 0.4 ** np.arange(5), 5, 0.01)
+    x, y = samples(20_000, lambda x: x @ 0.4 ** np.arange(5), 5)
 
     def projections(scale):
         model = LWPR(scale=scale, width=30, metric_rate=0, projections=2, ridge=0).partial_fit(x, y)

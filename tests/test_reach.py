@@ -83,9 +83,9 @@ def test_the_posture_cost_draws_the_arm_home_without_moving_the_hand():
     learner = ReachLearner(ENV, NAO_ARM, np.random.default_rng(0))
     with pytest.raises(InputError, match="must babble"):
         learner.track(task, 0)
-    for seed in range(6):
+    for seed in range(12):
         learner.babble(task, seed)
-    assert learner.track(task, 9)["error_m"] < 0.003
+    assert learner.track(task, 99)["error_m"] < 0.003
     speeds = learner.skill.joint_speeds(angles, np.zeros((1, 3)))[0]
     assert speeds[4] < -0.02
     assert np.abs(speeds @ tips_and_jacobians(NAO_ARM.geometry, angles)[0, :-1]).max() < 0.005

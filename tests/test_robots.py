@@ -117,12 +117,16 @@ def test_welding_keeps_the_mass_and_its_centre():
     for joints in (tuple(NAO.motors), LEGS):
         skeleton = Skeleton(Scene(NAO, joints, "walk-ready", SPL_TURF))
         inertials, frames = skeleton.inertials(specimen), link_frames(skeleton.bodies, NAO.poses["walk-ready"])
-        centres = [frames[body.name] @ [*centre, 1] for body, centre in zip(skeleton.bodies, inertials.centre, strict=True)]
+        centres = [
+            frames[body.name] @ [*centre, 1] for body, centre in zip(skeleton.bodies, inertials.centre, strict=True)
+        ]
         totals.append(inertials.mass @ centres)
     assert totals[0] == pytest.approx(totals[1])
 
 
-@given(st.floats(-0.07, 0.07), st.floats(-0.04, 0.06), st.floats(-0.175, -0.13), st.floats(-0.2, 0.4), st.floats(-0.7, 0.3))
+@given(
+    st.floats(-0.07, 0.07), st.floats(-0.04, 0.06), st.floats(-0.175, -0.13), st.floats(-0.2, 0.4), st.floats(-0.7, 0.3)
+)
 def test_leg_inverse_kinematics_inverts_the_forward_one(x, y, z, lean, yaw_pitch):
     angles = dict(zip(LEGS, (yaw_pitch, *nao_leg(x, y, z, lean, yaw_pitch)), strict=False))
     foot, level = link_frames(read_urdf(NAO.urdf), angles)["LFoot"], Rotation.from_euler("y", lean).as_matrix()

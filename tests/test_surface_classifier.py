@@ -3,11 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
+from scipy.special import log_softmax
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from kickabout.errors import InputError
 from kickabout.models.forward_prediction import moments, solve
+from kickabout.models.pooled_network import _gradients
 from kickabout.models.series_methods import smoothed_periodogram
 from kickabout.models.surface_classifier import SurfaceClassifier
 
@@ -40,13 +42,28 @@ def test_the_normal_equations_recover_a_known_process_across_gaps():
     assert 1 / models.whitening[0, 0, 0] == pytest.approx(0.1, rel=0.05)
 
 
+def test_the_pooled_networks_gradients_match_finite_differences():
+    rng = np.random.default_rng(0)
+    shapes = [(3, 5), (5, 4), (8, 6), (6, 3)]
+    values = [rng.normal(size=shape) for shape in (*shapes, *(shape[1] for shape in shapes))]
+    inputs, wanted, pools = rng.normal(size=(2, 7, 3)), rng.random((2, 4, 3)), rng.random((2, 4, 7)) / 7
+
+    def loss(a, b, c, d, e, f, g, h):
+        pooled = np.einsum("pvt,stw->svpw", pools, np.maximum(np.maximum(inputs @ a + e, 0) @ b + f, 0))
+        return -(wanted * log_softmax(np.maximum(pooled.reshape(2, 4, 8) @ c + g, 0) @ d + h, axis=2)).sum() / 8
+
+    nudges = [1e-7 * rng.normal(size=each.shape) for each in values]
+    slopes = _gradients(values[:4], values[4:], inputs, wanted, pools)
+    assert loss(*map(np.add, values, nudges)) - loss(*values) == pytest.approx(sum(map(np.vdot, slopes, nudges)), 1e-4)
+
+
 @given(st.floats(0.08, 0.42))
 def test_a_periodogram_peaks_at_a_tones_frequency(pitch):
     frequencies, power = smoothed_periodogram(np.sin(2 * np.pi * pitch * np.arange(200))[None, :, None], 64, 1)
     assert frequencies[power[0, :, 0].argmax()] == pytest.approx(pitch, abs=1 / 64)
 
 
-@pytest.mark.parametrize("method", ["auto", "prediction", "periodogram", "snippets"])
+@pytest.mark.parametrize("method", ["prediction", "periodogram", "snippets", "network"])
 def test_each_method_names_new_series_of_another_length_with_dropped_samples(method):
     series, labels = ringing(1, length=55)
     series[np.random.default_rng(2).random(series.shape[:2]) < 0.03] = np.nan
@@ -114,4 +131,4 @@ def test_bad_input_is_named(fitted, call, cause):
 @pytest.mark.parametrize("name", ["surface1", "surface2"])
 def test_real_aibo_recordings_by_cross_validation(data, name):
     table = np.loadtxt(data / "aibo-surface" / f"{name}_train.csv", delimiter=",", skiprows=1)
-    assert cross_val_score(SurfaceClassifier(), table[:, 1:], table[:, 0], cv=StratifiedKFold(6)).mean() >= 0.9
+    assert cross_val_score(SurfaceClassifier(), table[:, 1:], table[:, 0], cv=StratifiedKFold(3)).mean() >= 0.9

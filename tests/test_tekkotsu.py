@@ -37,7 +37,9 @@ def test_each_joint_follows_its_own_keyframes(read, ending):
 
 
 def test_motion_shorthands(read, caplog):
-    at = read("#MSq\nsetTime 500\nFr:knee 1\nNECK:p 0.5 oops\nsetTime 100\nLFr:knee 0.2\nLFr:knee 0.3\nNECK:nod 0,5\nMOUTH -0.5 0\n")
+    at = read(
+        "#MSq\nsetTime 500\nFr:knee 1\nNECK:p 0.5 oops\nsetTime 100\nLFr:knee 0.2\nLFr:knee 0.3\nNECK:nod 0,5\nMOUTH -0.5 0\n"
+    )
     assert at("LFr:knee", 500) == at("RFr:knee", 500) == 1 and at("LFr:knee", 100) == 0.3
     assert at("NECK:pan", 500) == 0.5 and at("MOUTH", 500) == start("MOUTH")
     assert "line 8: skipped" in caplog.text and "no #END" in caplog.text
@@ -57,7 +59,9 @@ def test_loads_keep_their_units_and_move_the_cursor(read, caplog):
 def test_posture_forms(read):
     assert len(OUTPUTS) == 47
     values, weights = " ".join(["0.25"] * 47), " ".join(["0"] + ["1"] * 46)
-    at = read(f"#POS\ncondensed ERS-7\nmeta-info = 1 2\noutputs = {values}\nweights = {weights}\nsensors = 1 2\n#END", "a.pos")
+    at = read(
+        f"#POS\ncondensed ERS-7\nmeta-info = 1 2\noutputs = {values}\nweights = {weights}\nsensors = 1 2\n#END", "a.pos"
+    )
     assert (at("LFr:rotor", 9), at("LFr:knee", 9)) == (start("LFr:rotor"), 0.25)
     at = read(
         "#POS\nverbose\n<meta-info>\ntimestamp 5\n</meta-info><outputs>\nLFr:knee~ 0.5\n</outputs><pidduties>\nLFr:knee~ 0.1\n"

@@ -16,7 +16,7 @@ from kickabout.skills.interface import Mirror
 LEARNING_RATES = 1e-3, 1e-4  # at the first and the last episode of the whole budget
 SETTINGS = {
     "gamma": 0.99,
-    "n_steps": 5,
+    "n_steps": 10,
     "batch_size": 128,
     "buffer_size": 200_000,
     "learning_starts": 64,

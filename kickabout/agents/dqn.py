@@ -12,6 +12,7 @@ from kickabout.models.network import Network
 from kickabout.skills.interface import Mirror
 
 TEMPERATURE = 0.15  # of exploratory moves, in units of reward
+RECENCY = 8  # the policy averages the weights over about the last eighth of training
 
 
 def _flattened(module: torch.nn.Module) -> np.ndarray:
@@ -29,6 +30,7 @@ class DoubleDQN(DQN):
         self._mirror, self._rng = mirror, np.random.default_rng(self.seed)
         self._online, self._target = _flattened(self.q_net), _flattened(self.q_net_target)
         self._sizes = np.array([self.q_net.features_dim, *self.q_net.net_arch, self.q_net.action_space.n])
+        self._mean, self._steps = self._online.copy(), 0
         self._moments = np.zeros((2, len(self._online)), np.float32)
 
     def _sample_action(
@@ -42,6 +44,8 @@ class DoubleDQN(DQN):
 
     def _on_step(self) -> None:
         self._target += self.tau * (self._online - self._target)
+        self._steps += 1
+        self._mean += min(RECENCY / self._steps, 1) * (self._online - self._mean)
         self.exploration_rate = self.exploration_schedule(self._current_progress_remaining)
 
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
@@ -63,12 +67,11 @@ class DoubleDQN(DQN):
             adam(self._online, slopes, self._moments, self._n_updates, rate)
 
     def network(self) -> Network:
-        """The target network: a running mean of the weights, and so steadier than the latest ones."""
-        layers = [layer for layer in self.q_net_target.q_net if isinstance(layer, torch.nn.Linear)]
-        return Network(
-            tuple(layer.weight.detach().numpy().T.copy() for layer in layers),
-            tuple(layer.bias.detach().numpy().copy() for layer in layers),
-        )
+        """A running mean of the weights, which is steadier than the latest ones."""
+        shapes = [tuple(parameter.shape) for parameter in self.q_net.parameters()]
+        parts = np.split(self._mean, np.cumsum([np.prod(shape) for shape in shapes])[:-1])
+        arrays = [part.reshape(shape).T.copy() for part, shape in zip(parts, shapes, strict=True)]
+        return Network(tuple(arrays[::2]), tuple(arrays[1::2]))
 
     def load_network(self, network: Network) -> None:
         arrays = [a for weights, bias in zip(network.weights, network.biases, strict=True) for a in (weights.T, bias)]

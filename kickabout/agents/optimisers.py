@@ -119,7 +119,9 @@ class Archive(Optimiser):
 
     def ask(self) -> np.ndarray:
         rng, count, ranked = self.rng, self.population - 1, self._points[self._ranked]
-        parents, mates = (ranked[rng.geometric(1 / r, count).clip(1, len(ranked)) - 1] for r in (self.PARENT, self.MATE))
+        parents, mates = (
+            ranked[rng.geometric(1 / r, count).clip(1, len(ranked)) - 1] for r in (self.PARENT, self.MATE)
+        )
         shares, sizes = (np.exp(rng.uniform(*np.log(ends), (count, 1))) for ends in (self.SHARES, self.SIZES))
         along = rng.normal(0.15, 0.5, (count, 1)) * (parents - mates)  # mostly onward, from worse to better
         changes = self.size * sizes * rng.standard_normal(parents.shape) * (rng.random(parents.shape) < shares)

@@ -1,7 +1,7 @@
 """Skills as vectors of parameters for the optimisers."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from kickabout.errors import InputError, one_of
 from kickabout.skills.gait import PARAMETERS, Gait
 from kickabout.skills.keyframes import KICK, LONGEST_KICK, Keyframes
 from kickabout.skills.skill import Skill
-from kickabout.skills.variable_kick import RUNGS, VariableKick
 
 FRAME = 0.008  # s; Tekkotsu's
 ANGLE_STEP, TIME_STEP = 0.15, 0.03  # rad, s
@@ -63,28 +62,6 @@ def kick_parameters(start: Keyframes, form: str = "symmetric") -> Parameterisati
         ends = np.broadcast_to(grab, (count, 1, len(grab)))
         milliseconds = np.rint(1000 * np.c_[np.zeros(count), values[..., -1], np.full(count, RETURN_TIME)])
         return Keyframes(milliseconds.cumsum(axis=1) / 1000, np.concatenate([ends, moved, ends], axis=1))
-
-    return Parameterisation(space, skill)
-
-
-def variable_kick_parameters(start: Skill, form: str, reach: tuple[float, float]) -> Parameterisation:
-    """The shortest kick and the longest, with a ladder between. A plain start is slowed for the shortest."""
-    if isinstance(start, VariableKick):
-        shortest, longest = (start.motions(np.array([end])) for end in start.reach)
-    else:
-        assert isinstance(start, Keyframes)
-        shortest, longest = Keyframes(1.5 * start.times, start.poses), start
-    short, long = kick_parameters(shortest, form), kick_parameters(longest, form)
-    space = Space(*map(np.concatenate, zip(astuple(short.space), astuple(long.space), strict=True)))
-    distances = np.linspace(reach[0] ** 0.5, reach[1] ** 0.5, RUNGS) ** 2  # distance grows as the square of the speed
-
-    def skill(values: np.ndarray) -> VariableKick:
-        # Changes to the longest kick carry over to the shortest, so that the two stay one family.
-        own, shared = np.split(values, 2, axis=1)
-        first = short.skill(np.clip(own + shared - long.space.start, short.space.low, short.space.high)).arrays()
-        last = long.skill(shared).arrays()
-        times, poses = (np.linspace(first[name], last[name], RUNGS, axis=1) for name in ("times", "poses"))
-        return VariableKick(np.tile(distances, (len(values), 1)), times, poses)
 
     return Parameterisation(space, skill)
 

@@ -45,7 +45,9 @@ class AiboKickField(AiboKick):
             return target - abs(distance - target)
         if self._passing:  # distance counts less and less, and only while the ball runs straight
             heading = math.atan2(measured["offset_m"], max(distance, 0.1))
-            return math.sqrt(PASS_DISTANCE * min(max(distance, 0), FAR_ENOUGH)) / (1 + (heading * PASS_DISTANCE / PASS_OFFSET) ** 2 / 2)
+            return math.sqrt(PASS_DISTANCE * min(max(distance, 0), FAR_ENOUGH)) / (
+                1 + (heading * PASS_DISTANCE / PASS_OFFSET) ** 2 / 2
+            )
         return distance
 
     def _measure(self, times: np.ndarray, path: np.ndarray) -> Summary:

@@ -28,7 +28,9 @@ class AiboKickRamp(AiboKick):
 
     camera = Camera(distance=0.75, yaw=38, pitch=-20, offset=(0.08, 0, 0.07), follows="both")
 
-    def __init__(self, incline_deg: float = 4.0, length_m: float = 15.0, score: str = "furthest", **common: Any) -> None:
+    def __init__(
+        self, incline_deg: float = 4.0, length_m: float = 15.0, score: str = "furthest", **common: Any
+    ) -> None:
         within(incline_deg, 1, 15, "incline_deg")
         within(length_m, 0.5, 25, "length_m")
         one_of(score, SCORES, "score")
@@ -38,11 +40,16 @@ class AiboKickRamp(AiboKick):
         self._lane = Lane(HALF_WIDTH - radius, end - radius, 0.0)
         solids = (
             Shape("box", (end, 2 * HALF_WIDTH, 0.1), frame((end / 2, 0, -0.05)), BOARD),
-            *(Shape("box", (end, 0.06, 0.2), frame((end / 2, y, 0)), WOOD) for y in (HALF_WIDTH + 0.03, -HALF_WIDTH - 0.03)),
+            *(
+                Shape("box", (end, 0.06, 0.2), frame((end / 2, y, 0)), WOOD)
+                for y in (HALF_WIDTH + 0.03, -HALF_WIDTH - 0.03)
+            ),
             Shape("box", (0.06, 2 * HALF_WIDTH + 0.12, 0.2), frame((end + 0.03, 0, 0)), WOOD),
         )
         marks = distance_marks(BALL_X - FOOT + MARK_SPACING, MARK_SPACING, int(length_m / MARK_SPACING), 2 * HALF_WIDTH)
-        obstacles, markings = (tuple(replace(s, origin=self._board @ s.origin) for s in part) for part in (solids, marks))
+        obstacles, markings = (
+            tuple(replace(s, origin=self._board @ s.origin) for s in part) for part in (solids, marks)
+        )
         super().__init__(kick_scene(CARPET, obstacles, markings), **common)
 
     def _coast(self, ball: np.ndarray) -> np.ndarray:

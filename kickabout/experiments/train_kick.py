@@ -2,29 +2,26 @@
 
 import numpy as np
 
-from kickabout.agents.parameterisations import Parameterisation, kick_parameters, variable_kick_parameters
+from kickabout.agents.parameterisations import Parameterisation, kick_parameters
 from kickabout.envs.aibo_kick import FALL_PENALTY
 from kickabout.envs.rollouts import Setting
 from kickabout.errors import InputError
-from kickabout.experiments import calibrate_kick
+from kickabout.experiments import calibrate_kick, train_variable_kick
 from kickabout.experiments.options import TrainKick
 from kickabout.experiments.report import Section
 from kickabout.experiments.robot_trials import recorded_trials
 from kickabout.experiments.robots import open_robot, standin_seed
 from kickabout.experiments.runs import Record, Run
-from kickabout.experiments.scoring import OTHER_ENGINE, half_width, make_setting, recorded
+from kickabout.experiments.scoring import OTHER_ENGINE, half_width
 from kickabout.experiments.searching import (
     Tuning,
     optimise,
     optimise_and_score,
-    plot_scores,
     search_section,
     starting_policy,
 )
-from kickabout.experiments.workers import workers_for
 from kickabout.skills.keyframes import Keyframes
 from kickabout.skills.policy import Policy
-from kickabout.skills.variable_kick import VariableKick
 
 # Each agent's best of the same grid, at 500 kicks from the baseline: benchmarks/kicks.py.
 TUNINGS = {
@@ -34,15 +31,14 @@ TUNINGS = {
     "hill-climb": Tuning(12, 1, 1.0),
     "genetic": Tuning(12, 1, 1.0),
 }
-VARIABLE_TUNING = Tuning(24, 8, 0.5)
 
 
 def execute(options: TrainKick, run: Run) -> Record:
     start = starting_policy(run, options.start)
-    if options.variable and isinstance(start.skill, Keyframes | VariableKick):
-        return _train_variable(options, run, start)
     if not isinstance(start.skill, Keyframes):
         raise InputError(f"{options.start} is not a keyframe kick.")
+    if options.variable:
+        return train_variable_kick.execute(options, run, start)
     parameters = kick_parameters(start.skill, options.form)
     if options.robot:
         return _train_on_robot(options, run, start, parameters, options.robot)
@@ -79,33 +75,6 @@ def _train_on_robot(options: TrainKick, run: Run, start: Policy, parameters: Par
     }
 
 
-def _train_variable(options: TrainKick, run: Run, start: Policy) -> Record:
-    if options.robot:
-        raise InputError("A variable kick takes thousands of trials, so it is trained in simulation, without --robot.")
-    setting, workers = (
-        make_setting(calibrate_kick.FIELD, options, options.specimen, start),
-        workers_for(options),
-    )
-    parameters = variable_kick_parameters(start.skill, options.form, calibrate_kick.REQUESTS)
-
-    def perform(policies: Policy, seeds: np.ndarray) -> np.ndarray:
-        """Each candidate's trials cover the whole range."""
-        trials = options.trials or VARIABLE_TUNING.trials
-        shares = (np.arange(len(seeds)) % trials + seeds % 1000 / 1000) / trials
-        targets = np.interp(shares, (0, 1), calibrate_kick.REQUESTS)
-        return recorded(run, "train", setting, policies, seeds, workers, [{"target_m": t} for t in targets.tolist()])[
-            "score"
-        ]
-
-    policy, episodes = optimise(options, run, setting, start, parameters, VARIABLE_TUNING, perform)
-    first = start.using(parameters.skill(parameters.space.start[None]))
-    before, after = (
-        calibrate_kick.score_requests(run, phase, setting, each, options.test_episodes)
-        for phase, each in (("before", first), ("after", policy))
-    )
-    return {"episodes": episodes, "baseline_score": -before["miss_m"], "score": -after["miss_m"], **after}
-
-
 def sections(options: TrainKick, run: Run, result: Record) -> list[Section]:
     if options.robot:
         section = Section(
@@ -119,6 +88,4 @@ def sections(options: TrainKick, run: Run, result: Record) -> list[Section]:
         return [section]
     if not options.variable:
         return [search_section(options, run, result, "The Aibo's kick")]
-    section = calibrate_kick.requests_section(run, result, f"Trained in {result['episodes']} kicks")
-    plot_scores(section, run, "request less miss, m")
-    return [section]
+    return [calibrate_kick.requests_section(run, result, f"Trained in {result['episodes']} kicks")]

@@ -41,9 +41,7 @@ class Arx(JointModel):
         return _predict(angles, commands, self.weights)
 
 
-def fit_arx(
-    joints: tuple[str, ...], dt: float, batches: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]
-) -> Arx:
+def fit_arx(joints: tuple[str, ...], dt: float, batches: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> Arx:
     """Fit to batches of (angle histories, command histories, next angles), holding one at a time."""
     terms = PAST_ANGLES + PAST_COMMANDS + 1
     gram = np.zeros((len(joints), terms + 1, terms + 1))  # the last row and column are the target's

@@ -14,9 +14,7 @@ MAX_LOG_SPREAD = 2.5  # the deviation stays within e to this power of `spread`, 
 
 
 @kernel
-def _inputs(
-    angles: np.ndarray, commands: np.ndarray, angle_lags: np.ndarray, command_lags: np.ndarray
-) -> np.ndarray:
+def _inputs(angles: np.ndarray, commands: np.ndarray, angle_lags: np.ndarray, command_lags: np.ndarray) -> np.ndarray:
     rows, past, joints = angles.shape
     inputs = np.empty((rows, len(angle_lags) + len(command_lags), joints), np.float32)
     for row in range(rows):
@@ -65,9 +63,7 @@ class JointNetwork(JointModel):
         return super()._arrays() | linear | self.network.arrays()
 
     @classmethod
-    def _from_arrays(
-        cls, joints: tuple[str, ...], dt: float, past: int, arrays: Mapping[str, np.ndarray]
-    ) -> Self:
+    def _from_arrays(cls, joints: tuple[str, ...], dt: float, past: int, arrays: Mapping[str, np.ndarray]) -> Self:
         lags = arrays["angle_lags"], arrays["command_lags"]
         linear = Network((arrays["linear_weights"],), (arrays["linear_bias"],))
         return cls(joints, dt, past, arrays["spread"], *lags, linear, Network.from_arrays(arrays))

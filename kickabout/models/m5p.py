@@ -85,9 +85,7 @@ def _adjusted(squares: float, n: int, parameters: int) -> float:
     return factor * (squares / n) ** 0.5
 
 
-def _linear_model(
-    x: np.ndarray, y: np.ndarray, terms: list[int], scale: np.ndarray
-) -> tuple[np.ndarray, float, int]:
+def _linear_model(x: np.ndarray, y: np.ndarray, terms: list[int], scale: np.ndarray) -> tuple[np.ndarray, float, int]:
     """Least squares, dropping terms while the adjusted error falls: model, squared error, parameters."""
     n, model = len(y), np.zeros(x.shape[1] + 1)
     centre, target = x.mean(axis=0), y - y.mean()

@@ -58,9 +58,9 @@ def _weigh(distances: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, float
 class SurfaceClassifier(ClassifierMixin, BaseEstimator):
     """`X` is (series, time, channels), with NaN for dropped samples. Series to classify may have any length.
 
-    `method` is "prediction", "periodogram", "snippets", or "auto" to weigh all three. The last `commands` channels
-    are known inputs, which help to predict the others. Cross-validation on the training series picks each method's
-    setting and weight; after `fit` they are in `settings_` and `weights_`.
+    `method` is "prediction", "periodogram", "snippets", "network", or "auto" to weigh them all. The last `commands`
+    channels are known inputs, which help to predict the others. Cross-validation on the training series picks each
+    method's setting and weight; after `fit` they are in `settings_` and `weights_`.
     """
 
     def __init__(self, method: str = "auto", commands: int = 0) -> None:
@@ -84,8 +84,8 @@ class SurfaceClassifier(ClassifierMixin, BaseEstimator):
         # A lone recording of a class is cut up, so that there is something to hold out.
         series = self._scaled(series[:, : pieces * self.window_]).reshape(-1, self.window_, series.shape[2])
         labels, readings = labels.repeat(pieces), series.shape[2] - int(self.commands)
-        checked = np.argsort(labels, kind="stable")
-        checked = np.union1d(checked[:: -(-len(labels) // MOST_CHECKED)], np.unique(labels, return_index=True)[1])
+        # Filling one fold before the next means that plentiful data need only one fit for each setting.
+        checked = np.lexsort((np.random.default_rng(0).random(len(labels)), _folds(labels)))[:MOST_CHECKED]
 
         self.settings_: dict[str, int] = {}
         held_out = []
@@ -150,12 +150,16 @@ class SurfaceClassifier(ClassifierMixin, BaseEstimator):
         return Stream(self, int(window), len(self._centre))
 
 
+def _folds(labels: np.ndarray) -> np.ndarray:
+    """Every class is dealt round the folds."""
+    return np.argsort(np.argsort(labels, kind="stable")) % FOLDS
+
+
 def _held_out(
     method: type[Method], series: np.ndarray, labels: np.ndarray, setting: int, readings: int, checked: np.ndarray
 ) -> np.ndarray:
     """The distances of the `checked` series, each from a fit that did not see it."""
-    folds = np.argsort(np.argsort(labels, kind="stable")) % FOLDS  # every class is dealt round the folds
-    distances = np.empty((len(checked), labels.max() + 1))
+    folds, distances = _folds(labels), np.empty((len(checked), labels.max() + 1))
     for fold in np.unique(folds[checked]):
         fitted, mine = method(series[folds != fold], labels[folds != fold], setting, readings), folds[checked] == fold
         distances[mine] = fitted.distances(series[checked[mine]])

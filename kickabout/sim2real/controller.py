@@ -66,6 +66,8 @@ class Controller:
             one_of(name, self._wanted or ["no inputs"], "input of this policy:")
         self._seen, self._bounds = Sensors(layout, np.zeros((1, layout.size), np.float32)), layout.bounds()
         self._bounds[1][layout.slices.get("due", slice(0))] = np.inf  # a motion file may outlast an episode
+        self._supplied = np.array([i for name in self._wanted for i in range(layout.size)[layout.slices[name]]], int)
+        self._constants: np.ndarray | None = None
         self._keeper = keeper.KeeperMoves(1) if interface.moves else None
         # A dry run finds what is missing, and compiles the kernels before the robot waits on them.
         self.reset()
@@ -104,6 +106,9 @@ class Controller:
         return float(self._skill.times.max()) if isinstance(self._skill, Keyframes) else None
 
     def _supply(self, sensors: Sensors, seconds: float) -> None:
+        if self._constants is not None:
+            self._seen.values[0, self._supplied] = self._constants
+            return
         given = {} if self._hook is None else self._hook(seconds, sensors)
         if not isinstance(given, Mapping):
             raise InputError(f"The hook must return a dict of channels, not {type(given).__name__}.")
@@ -120,6 +125,8 @@ class Controller:
                 raise InputError(f"The input {name} must be {channel.size} number(s), not {given[name]!r}.") from None
             if not np.isfinite(channel).all():
                 raise RobotError(f"The input {name} is NaN or infinite.")
+        if self._hook is None:  # checked once, for good
+            self._constants = self._seen.values[0, self._supplied]
 
     def _decide(self) -> np.ndarray:
         self._seen.values.clip(*self._bounds, out=self._seen.values)

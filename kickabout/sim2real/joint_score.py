@@ -51,8 +51,7 @@ def score(model: JointModel, log: JointLog, horizon_s: float = 0.5) -> dict[str,
     longest = max((len(run) for run in runs), default=0)
     if longest < LEAD_FRAMES + steps:
         raise InputError(
-            f"Scoring over {horizon_s:g} s needs a run of {LEAD_FRAMES + steps} frames, "
-            f"and the longest has {longest}."
+            f"Scoring over {horizon_s:g} s needs a run of {LEAD_FRAMES + steps} frames, and the longest has {longest}."
         )
 
     parts = [

@@ -150,9 +150,7 @@ class _Trainer:
         layers[-1] = torch.cat([layers[-1][0], head[0]], dim=1), torch.cat([layers[-1][1], head[1]])
         lags = np.array(ANGLE_LAGS), np.array(COMMAND_LAGS)
         joints, dt = self.log.joints, self.log.dt
-        return JointNetwork(
-            joints, dt, _PAST, spread.double().numpy(), *lags, _network([linear]), _network(layers)
-        )
+        return JointNetwork(joints, dt, _PAST, spread.double().numpy(), *lags, _network([linear]), _network(layers))
 
     def _fit_deviation(self, hidden: Tensor, errors: Tensor) -> Layer:
         """A last layer for log(deviation / spread), by Gaussian likelihood with the mean held fixed."""
@@ -163,9 +161,7 @@ class _Trainer:
         for update in range(updates):
             optimiser.param_groups[0]["lr"] = 0.01 * (1 - update / updates)
             rows = torch.from_numpy(self.rng.integers(len(hidden), size=512))
-            log_ratio = torch.addmm(bias, hidden[rows] / scale, weights).clamp(
-                -MAX_LOG_SPREAD, MAX_LOG_SPREAD
-            )
+            log_ratio = torch.addmm(bias, hidden[rows] / scale, weights).clamp(-MAX_LOG_SPREAD, MAX_LOG_SPREAD)
             likelihood = log_ratio + 0.5 * (errors[rows] * (-log_ratio).exp()).square()
             optimiser.zero_grad()
             (likelihood.mean() + 0.05 * weights.square().sum() / self.joints).backward()

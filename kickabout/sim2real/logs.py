@@ -205,9 +205,7 @@ def _labelled_runs(table: Table, has_clock: bool) -> list[np.ndarray]:
     return np.split(rows, np.flatnonzero(np.diff(ids[rows])) + 1)
 
 
-def _split_at_restarts(
-    path: str | Path, table: Table, times: np.ndarray, rows: np.ndarray
-) -> list[np.ndarray]:
+def _split_at_restarts(path: str | Path, table: Table, times: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
     """Drop rows that were written twice, and begin a new run where the clock starts again."""
     ties = np.flatnonzero(np.diff(times[rows]) == 0) + 1
     rows = np.delete(rows, ties[(table.numbers[rows[ties]] == table.numbers[rows[ties - 1]]).all(axis=1)])
@@ -222,9 +220,7 @@ def _split_at_restarts(
     return np.split(rows, restarts)
 
 
-def _read_clock(
-    path: str | Path, times: list[np.ndarray], first_lines: list[int]
-) -> tuple[float, list[np.ndarray]]:
+def _read_clock(path: str | Path, times: list[np.ndarray], first_lines: list[int]) -> tuple[float, list[np.ndarray]]:
     """The frame period, and each row's frame number within its run."""
     steps = np.concatenate([np.diff(t) for t in times])
     if not len(steps):
@@ -269,9 +265,7 @@ def _check_range(path: str | Path, names: list[str], values: np.ndarray, lines: 
         where = f"{path}, line {lines[row]}: {name} is"
         if "deg" in name[-4:].lower():
             raise InputError(f"{where} {math.degrees(value):g}, more than a full turn.")
-        raise InputError(
-            f"{where} {value:g}, more than a full turn; if it holds degrees, end its name in _deg."
-        )
+        raise InputError(f"{where} {value:g}, more than a full turn; if it holds degrees, end its name in _deg.")
 
 
 def _check_same_unit(path: str | Path, names: list[str], runs: list[Run]) -> None:
@@ -281,12 +275,7 @@ def _check_same_unit(path: str | Path, names: list[str], runs: list[Run]) -> Non
         command = np.concatenate([run.commands[:, joint] for run in runs])
         angle = np.concatenate([run.angles[:, joint] for run in runs])
         small, large = sorted([command.std(), angle.std()])
-        if (
-            len(angle) > 30
-            and small > 2e-3
-            and large > 35 * small
-            and np.corrcoef(command, angle)[0, 1] > 0.8
-        ):
+        if len(angle) > 30 and small > 2e-3 and large > 35 * small and np.corrcoef(command, angle)[0, 1] > 0.8:
             raise InputError(
                 f"In {path}, {names[joint]} and {names[joints + joint]} differ {large / small:.0f}-fold "
                 "in size; end the name of a column in _deg if it holds degrees and in _rad if radians."

@@ -82,9 +82,7 @@ def _find_header(file: TextIO, is_number: Callable[[str], object]) -> tuple[int,
     return best
 
 
-def _rows(
-    file: TextIO, path: str | Path, header_line: int, delimiter: str, header: list[str]
-) -> Iterator[Row]:
+def _rows(file: TextIO, path: str | Path, header_line: int, delimiter: str, header: list[str]) -> Iterator[Row]:
     width = max(index for index, name in enumerate(header) if name) + 1
     reader = csv.reader(islice(file, header_line, None), delimiter=delimiter, skipinitialspace=True)
     misfit = None

@@ -38,7 +38,7 @@ class SafeRobot:
         self._driven = np.array([list(link.spec.motors).index(joint) for joint in interface.joints])
         self._start = self._start_pose(interface)
         self._sensors = Sensors(interface.layout, np.zeros((1, interface.layout.size), np.float32))
-        self._sensed = [name for name in interface.layout.slices if name in link.sensors]
+        self._sensed = {name: self._sensors[name][0] for name in interface.layout.slices if name in link.sensors}
         self._bounds = interface.layout.bounds()
         self._targets, self._stiffness = np.zeros((2, len(link.spec.motors)))
         self._engaged = self._blind = self._stopping = False
@@ -101,9 +101,9 @@ class SafeRobot:
         return whole
 
     def _observe(self) -> Sensors:
-        for name in self._sensed:
+        for name, view in self._sensed.items():
             values = self._reading.channels[name]
-            self._sensors[name][0] = values[self._driven] if len(values) == len(self._start) else values
+            view[:] = values[self._driven] if len(values) == len(self._start) else values
         self._sensors.values.clip(*self._bounds, out=self._sensors.values)
         return self._sensors
 

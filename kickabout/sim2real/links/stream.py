@@ -77,6 +77,9 @@ class Stream:
     def _lost(self) -> LinkError:
         return LinkError(f"The connection to the robot at {self.name} was lost.")
 
+    def fileno(self) -> int:
+        return self._socket.fileno()
+
     def close(self) -> None:
         self._socket.close()
 

@@ -1,5 +1,6 @@
 """Tekkotsu on the Aibo. Version 2.4 takes a stream of targets; 4.0 and 5.x play uploaded motion files."""
 
+import select
 import struct
 from contextlib import ExitStack
 from typing import NamedTuple
@@ -101,9 +102,9 @@ class Tekkotsu(Link):
         return newest
 
     def read(self, timeout: float) -> Reading:
-        self._menu.receive()
+        for stream in select.select([self._menu, self._stop], [], [], 0)[0]:
+            stream.receive()
         self._menu.buffer.clear()  # menu text comes unasked
-        self._stop.receive()
         for line in self._stop.lines():
             if line == "on" and self._confirmed:
                 self._released = self._confirmed = False

@@ -20,6 +20,7 @@ JOINTS = (
 )
 DEVICES = (*JOINTS, "accelX", "accelY", "accelZ", *(f"paw{leg}" for leg in LEGS), "distanceChest")
 STREAMED = {device: f"{device}.val" for device in DEVICES} | {"battery": "power()"}  # by tag
+MOVES = " & ".join(f"{joint}.val = {{:.4f}}" for joint in JOINTS)
 CENTIMETRE = 0.01
 _REPLY = re.compile(r"\[(\d{1,12})(?::([\w.]*))?\]\s*(.*)").fullmatch
 
@@ -54,7 +55,13 @@ class Urbi(Link):
         if whole is None:
             return None
         values = np.array([whole[1][tag] for tag in STREAMED])
-        angles, felt, paws, chest, battery = np.split(values, MOTORS + np.array([0, 3, 7, 8]))
+        angles, felt, paws, chest, battery = (
+            values[:MOTORS],
+            values[MOTORS:-6],
+            values[-6:-2],
+            values[-2:-1],
+            values[-1],
+        )
         channels = {
             "angles": np.radians(angles),
             "accelerometer": felt * ACCELEROMETER_SIGNS,
@@ -62,17 +69,14 @@ class Urbi(Link):
             "chest_range": chest * CENTIMETRE,
         }
         stiffness = np.full(MOTORS, float(bool(self._powered)))
-        return Reading(channels, stiffness, float(battery[0]), self._counter.since_last(whole[0]))
+        return Reading(channels, stiffness, float(battery), self._counter.since_last(whole[0]))
 
     def write(self, targets: np.ndarray, stiffness: np.ndarray) -> None:
         """The motors are on or off. They are left as they were found until the first stiffness is asked for."""
         powered, switch = bool(stiffness.any()), ""
         if powered != bool(self._powered):
             self._powered, switch = powered, f" motors {'on' if powered else 'off'};"
-        moves = " & ".join(
-            f"{joint}.val = {angle:.4f}" for joint, angle in zip(JOINTS, np.degrees(targets), strict=True)
-        )
-        self._stream.send(f"{moves};{switch}\n".encode())
+        self._stream.send(f"{MOVES.format(*np.degrees(targets).tolist())};{switch}\n".encode())
 
     def close(self) -> None:
         self._stream.close()

@@ -1,0 +1,66 @@
+"""`kickabout train kick --variable`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kickabout.agents.ladder import Trials, climb
+from kickabout.agents.parameterisations import kick_parameters
+from kickabout.agents.search import training_seeds
+from kickabout.envs.aibo_kick import FALL_PENALTY, STALL_PENALTY
+from kickabout.envs.rollouts import Setting
+from kickabout.errors import InputError
+from kickabout.experiments.calibrate_kick import FIELD, REQUESTS, score_requests
+from kickabout.experiments.options import TrainKick
+from kickabout.experiments.runs import Record, Run
+from kickabout.experiments.scoring import OTHER_ENGINE, make_setting, recorded
+from kickabout.experiments.workers import progress, workers_for
+from kickabout.skills.keyframes import Keyframes
+from kickabout.skills.policy import Policy
+from kickabout.skills.variable_kick import ladder
+
+TARGETS = np.arange(0.45, 3.5, 0.13)  # m; wider than the requests, for robots that kick short or long
+POPULATION, TRIALS, STEP = 100, 4, 1.0
+
+
+def execute(options: TrainKick, run: Run, start: Policy) -> Record:
+    if options.robot:
+        raise InputError("A variable kick takes thousands of trials, so it is trained in simulation, without --robot.")
+    assert isinstance(start.skill, Keyframes)
+    kicks, setting = kick_parameters(start.skill, options.form), make_setting(FIELD, options, options.specimen, start)
+    population, trials = options.population or POPULATION, options.trials or TRIALS
+    # No random specimen is as strong as the nominal robot, so that one is tried too.
+    robots = [setting, replace(setting, specimen=None) if setting.specimen == "random" else setting]
+    panel = [*robots, *robots, *(replace(each, engine=OTHER_ENGINE[options.engine]) for each in robots)]
+    round_cost = trials * (population * len(robots) + len(TARGETS) * len(panel))
+    if options.budget < (least := round_cost + trials * len(panel)):
+        raise InputError(f"A variable kick needs a --budget of at least {least} kicks, and does well with 15000.")
+    start.save(run.writable("start.npz"))
+    rng, workers, episodes = np.random.default_rng(options.seed), workers_for(options), 0
+
+    def tried(values: np.ndarray, settings: list[Setting]) -> Trials:
+        nonlocal episodes
+        policies, columns = start.using(kicks.skill(values.repeat(trials, axis=0))), []
+        for each in settings:
+            made = recorded(run, "train", each, policies, training_seeds(rng, len(values) * trials), workers)
+            penalties = STALL_PENALTY * made["stall_s"] + FALL_PENALTY * made["fell"]
+            columns.append(np.reshape([made["distance_m"], penalties], (2, len(values), trials)))
+            episodes += len(penalties)
+        return Trials(*np.concatenate(columns, axis=2))
+
+    with progress("Building the ladder", options.budget) as advance:
+        screen, vet = (lambda values: tried(values, robots)), (lambda values: tried(values, panel))
+        for values, distances in climb(kicks.space, TARGETS, screen, vet, population, options.step or STEP, rng):
+            order = np.argsort(distances)
+            motions = kicks.skill(values[order])
+            assert isinstance(motions, Keyframes)
+            policy = replace(start, env=FIELD, skill=ladder(distances[order], motions))
+            policy.save(run.writable("checkpoint.npz"))
+            advance(episodes)
+            if episodes + round_cost > options.budget:
+                break
+    policy.save(run.writable("policy.npz"))
+    after = score_requests(run, "after", setting, policy, options.test_episodes)
+    plain = recorded(run, "before", setting, start, training_seeds(rng, options.test_episodes), workers)["distance_m"]
+    before = np.abs(plain - np.linspace(*REQUESTS, len(plain))).mean()
+    return {"episodes": episodes, "baseline_score": -before, "score": -after["miss_m"], **after}
