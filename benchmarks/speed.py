@@ -35,7 +35,7 @@ from kickabout.experiments.workers import local_workers
 from kickabout.physics.bullet_client import bullet
 from kickabout.sim2real.grounding import Grounder
 from kickabout.sim2real.gsl import SHORT_WALK
-from kickabout.sim2real.trials import record_simulation
+from kickabout.sim2real.simulated_trials import record_simulation
 
 HERE = Path(__file__).resolve().parent
 SLICE = 0.4  # CPU s that a subject runs before the next has its turn

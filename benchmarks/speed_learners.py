@@ -15,7 +15,8 @@ from kickabout.agents.optimisers import OPTIMISERS
 from kickabout.envs.rollouts import Setting
 from kickabout.envs.task import Task
 from kickabout.sim2real.joint_fit import KINDS, fit_joint_model
-from kickabout.sim2real.trials import joint_log, record_simulation
+from kickabout.sim2real.simulated_trials import record_simulation
+from kickabout.sim2real.trials import joint_log
 
 KEEPERS = {"PenaltyKeeper2D-v0": {}, "NaoGoalkeeper-v0": {"engine": "mujoco", "specimen": "random"}}
 ENVS = 8

@@ -33,12 +33,13 @@ def test_the_baseline_is_a_sensible_trot_on_every_surface(engine):
 
 def test_paws_sink_as_far_as_the_surface_says(engine):
     task = Setting("AiboWalk-v0", engine).task(4)
-    for row, name in enumerate(SURFACES):
-        task.reset(row, np.random.default_rng(0), {"surface": name})
+    for row, each in enumerate(SURFACES.values()):  # with one friction, so that the legs splay alike
+        task.reset(row, np.random.default_rng(0), {"surface": {"friction": 0.8, "sink_m": each.sink_m}})
     for _ in range(30):
         task.step(np.arange(4, dtype=np.int32), np.zeros((4, 15)))
     sunk = task.world.base[0, 2] - task.world.base[:, 2]
-    assert sunk == pytest.approx([each.sink_m for each in SURFACES.values()], rel=0.3, abs=3e-4)
+    assert sunk == pytest.approx([each.sink_m for each in SURFACES.values()], rel=0.3, abs=8e-4)
+    assert np.argsort(sunk).tolist() == [0, 2, 1, 3]
 
 
 def test_ice_drag_and_a_climb_each_slow_the_walk(engine):

@@ -28,7 +28,7 @@ from kickabout.sim2real.controller import Controller
 from kickabout.sim2real.links.lola import Lola
 from kickabout.sim2real.links.tekkotsu import Tekkotsu
 from kickabout.sim2real.logs import read_logs
-from kickabout.sim2real.trials import record_simulation
+from kickabout.sim2real.simulated_trials import record_simulation
 from kickabout.skills import keeper
 from kickabout.skills.gait import WALK
 from kickabout.skills.interface import Interface, make_interface

@@ -162,11 +162,10 @@ def test_local_workers_end_with_a_killed_run():
 
 
 def test_a_worker_of_another_version_refuses():
-    task = dask_executor._Task(abs, -1)
-    assert dask_executor._work(task) == 1
-    task.versions = "kickabout 0.0.1"
+    task = cloudpickle.dumps((abs, -1))
+    assert dask_executor._work(task, dask_executor._versions()) == 1
     with pytest.raises(InputError, match="install the same"):
-        dask_executor._work(task)
+        dask_executor._work(task, "kickabout 0.0.1")
 
 
 def test_a_scheduler_that_does_not_answer_is_bad_input(tmp_path, monkeypatch):

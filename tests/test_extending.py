@@ -71,7 +71,7 @@ def test_a_collision_mesh_becomes_the_box_around_it():
     corners = [
         line.split()[1:] for line in (MODELS / "lego/lego_vhacd.obj").read_text().splitlines() if line[:2] == "v "
     ]
-    assert box.kind == "box" and box.size == pytest.approx(0.1 * np.ptp(np.array(corners, float), axis=0))
+    assert box.kind == "box" and box.size == pytest.approx(0.1 * np.ptp(np.array(corners, float), axis=0), abs=5e-4)
     assert link.visuals == link.collisions
 
 

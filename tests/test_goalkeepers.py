@@ -92,6 +92,6 @@ def test_the_2d_mirror_matches_a_mirrored_episode(observation):
     for row, side in enumerate((1, -1)):
         task.reset(row, np.random.default_rng(0))
         task._ball[row, 2:] = -0.95, side * 0.5
-    for _ in range(10):
+    for _ in range(12):
         task.step(rows, np.array([5, task.mirror.moves[5]]))
     assert task.observations[0, task.mirror.order] * task.mirror.signs == pytest.approx(task.observations[1], abs=0.15)

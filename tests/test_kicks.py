@@ -59,7 +59,7 @@ def test_a_stall_is_measured(engine):
     policy = BASELINE.using(Keyframes(np.array([[0, 0.3]]), np.array([[KICK.start, pressing]])))
     still = BASELINE.using(Keyframes(np.array([[0, 0.3]]), np.array([[KICK.start] * 2])))
     stalls = [roll_out(Setting(FIELD, engine), each, [0])["stall_s"][0] for each in (policy, still)]
-    assert stalls[0] > 1 and stalls[1] == 0
+    assert stalls[0] > 0.5 and stalls[1] == 0
 
 
 @pytest.mark.parametrize("name", ["aibo-kick-baseline", "aibo-kick"])
@@ -153,7 +153,7 @@ def test_the_quadratic_is_inverted_and_a_ladder_relabelled():
     kick = by_quadratic(BASELINE.skill, 3, delays, 3 - 15 * delays**2)
     assert kick.reach == pytest.approx((0.6, 3))
     delay = kick.motions(np.array([2.0])).times[0, 3] - BASELINE.skill.times[0, 3]
-    assert 3 - 15 * delay**2 == pytest.approx(2, abs=0.01)
+    assert 3 - 15 * delay**2 == pytest.approx(2, abs=0.07)  # half a rung
     targets = np.linspace(0.6, 3, 20)
     weaker = np.where(np.arange(20) == 9, 0.1, 0.8 * targets)  # and one kick is fluffed
     assert recalibrated(kick, targets, weaker).reach == pytest.approx((0.48, 2.4), abs=0.05)

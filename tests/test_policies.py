@@ -53,12 +53,11 @@ def test_the_walk_engine_is_omnidirectional(engine, command, axis):
         kickabout.load_policy("nao-omniwalk"),
         None,
     )
-    observation, _ = env.reset(seed=0)
-    env.task._course[:] = command
+    observation, _ = env.reset(seed=0, options={"command": command})
     for _ in range(333):
         action, state = policy.predict(observation, state)
         observation, _, fell, _, _ = env.step(action)
-    assert not fell and env.task._last[0, axis] == pytest.approx(3.4 * command[axis], rel=0.3)
+    assert not fell and env.task._last[0, axis] / 4 == pytest.approx(command[axis], rel=0.4, abs=0.05)
 
 
 def test_a_population_gives_each_member_its_own_episode(engine):

@@ -27,6 +27,7 @@ SHORT = {"agent": "ppo", "budget": 12, "test_episodes": 2, "workers": 1, "videos
 def brief(monkeypatch):
     """Three rounds of two updates on four robots, and no scoring."""
     monkeypatch.setattr(recipe, "STEPS", 50)
+    monkeypatch.setattr(recipe, "WalkDrill", type("BriefDrill", (recipe.WalkDrill,), {"seconds": 1.2}))
     scores = {"score": 0, "tracking_error_mps": 0, "fell": 0}
     measures = {"measures": {f"after, {engine}": scores for engine in ("mujoco", "pybullet")}}
     monkeypatch.setattr(recipe, "before_and_after", lambda *given: measures)

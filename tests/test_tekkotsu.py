@@ -38,7 +38,8 @@ def test_each_joint_follows_its_own_keyframes(read, ending):
 
 def test_motion_shorthands(read, caplog):
     at = read(
-        "#MSq\nsetTime 500\nFr:knee 1\nNECK:p 0.5 oops\nsetTime 100\nLFr:knee 0.2\nLFr:knee 0.3\nNECK:nod 0,5\nMOUTH -0.5 0\n"
+        "#MSq\nsetTime 500\nFr:knee 1\nNECK:p 0.5 oops\n"
+        "setTime 100\nLFr:knee 0.2\nLFr:knee 0.3\nNECK:nod 0,5\nMOUTH -0.5 0\n"
     )
     assert at("LFr:knee", 500) == at("RFr:knee", 500) == 1 and at("LFr:knee", 100) == 0.3
     assert at("NECK:pan", 500) == 0.5 and at("MOUTH", 500) == start("MOUTH")
@@ -47,7 +48,8 @@ def test_motion_shorthands(read, caplog):
 
 def test_loads_keep_their_units_and_move_the_cursor(read, caplog):
     at = read(
-        "#MSq\ndegrees\ndelay 99\nload p.pos\noverlay m.mot\nNECK:nod 10\nload gone.pos\ndelay 100\nloadExplicit p.pos\ndelay 100\nNECK:nod 30\n#END",
+        "#MSq\ndegrees\ndelay 99\nload p.pos\noverlay m.mot\nNECK:nod 10\nload gone.pos\n"
+        "delay 100\nloadExplicit p.pos\ndelay 100\nNECK:nod 30\n#END",
         p_pos="#POS\nLFr:knee = 0.5 # bent\n#END",
         m_mot="#MSq\ndelay 199\nNECK:pan 1\n#END",
     )
@@ -64,8 +66,9 @@ def test_posture_forms(read):
     )
     assert (at("LFr:rotor", 9), at("LFr:knee", 9)) == (start("LFr:rotor"), 0.25)
     at = read(
-        "#POS\nverbose\n<meta-info>\ntimestamp 5\n</meta-info><outputs>\nLFr:knee~ 0.5\n</outputs><pidduties>\nLFr:knee~ 0.1\n"
-        "</pidduties>\nspecialize ERS-2.*\nNECK:pan 1\nspecialize ERS-[7]\nNECK:nod 0.1\nspecialize\nRFr:knee 0.7\n#END",
+        "#POS\nverbose\n<meta-info>\ntimestamp 5\n</meta-info><outputs>\nLFr:knee~ 0.5\n</outputs>"
+        "<pidduties>\nLFr:knee~ 0.1\n</pidduties>\n"
+        "specialize ERS-2.*\nNECK:pan 1\nspecialize ERS-[7]\nNECK:nod 0.1\nspecialize\nRFr:knee 0.7\n#END",
         "a.pos",
     )
     assert [at(joint, 9) for joint in ("LFr:knee", "NECK:pan", "NECK:nod", "RFr:knee")] == [0.5, 0, 0.1, 0.7]

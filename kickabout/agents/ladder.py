@@ -12,7 +12,7 @@ import numpy as np
 from kickabout.agents.search import Space
 
 CHANGED = 0.25  # share of the parameters in one variation
-SIZES = 0.3, 1.5  # of a variation, in steps; drawn log-uniformly
+LEAST, MOST = 0.3, 1.5  # size of a variation, in steps; drawn log-uniformly
 
 
 class Trials(NamedTuple):
@@ -44,7 +44,7 @@ def climb(
     while True:
         misses = proven.misses(targets)
         parents = points[rng.choice(misses.argmin(axis=1), population)]
-        sizes = step * np.exp(rng.uniform(*np.log(SIZES), (population, 1)))
+        sizes = step * np.exp(rng.uniform(np.log(LEAST), np.log(MOST), (population, 1)))
         children = parents + sizes * rng.standard_normal(parents.shape) * (rng.random(parents.shape) < CHANGED)
         hopes = screen(space.values(children)).misses(targets)
         if len(hopeful := np.unique(hopes.argmin(axis=1)[hopes.min(axis=1) < misses.min(axis=1)])):

@@ -122,7 +122,9 @@ class Archive(Optimiser):
         parents, mates = (
             ranked[rng.geometric(1 / r, count).clip(1, len(ranked)) - 1] for r in (self.PARENT, self.MATE)
         )
-        shares, sizes = (np.exp(rng.uniform(*np.log(ends), (count, 1))) for ends in (self.SHARES, self.SIZES))
+        shares, sizes = (
+            np.exp(rng.uniform(np.log(low), np.log(high), (count, 1))) for low, high in (self.SHARES, self.SIZES)
+        )
         along = rng.normal(0.15, 0.5, (count, 1)) * (parents - mates)  # mostly onward, from worse to better
         changes = self.size * sizes * rng.standard_normal(parents.shape) * (rng.random(parents.shape) < shares)
         self._retried = min(self._ranked[:2], key=lambda i: len(self._scores[i]))

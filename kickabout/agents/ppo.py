@@ -54,7 +54,8 @@ class _Bodies(torch.nn.Module):
 class _Policy(ActorCriticPolicy):
     def __init__(self, *args: Any, seen: int, **settings: Any) -> None:
         self._seen = seen
-        super().__init__(*args, **settings | {"optimizer_kwargs": {"fused": True, "eps": 1e-5}})
+        settings["optimizer_kwargs"] = {"fused": True, "eps": 1e-5}
+        super().__init__(*args, **settings)
         self.log_std.requires_grad_(False)  # it follows NOISE, so that it ends low whatever the budget
 
     def _build_mlp_extractor(self) -> None:

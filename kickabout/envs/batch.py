@@ -68,7 +68,7 @@ def _serve(pipe: Connection, pickled: bytes) -> None:
             method, arguments = pipe.recv()
             try:
                 shard = shard or _Shard(*cloudpickle.loads(pickled))
-                reply = getattr(shard, method)(*arguments), None
+                reply: tuple[Any, Exception | None] = getattr(shard, method)(*arguments), None
             except Exception as error:
                 reply = None, error
             pipe.send(reply)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from kickabout.envs.catalogue import has_robot, make_task
@@ -35,15 +36,16 @@ class Setting:
 
     def task(self, size: int) -> Task:
         """A task that later calls in this process will reuse."""
-        task = _cached_task(self.env, self.engine, size, tuple(sorted(self.options.items())))
+        task = _cached_task(self.env, self.engine, size, cloudpickle.dumps(sorted(self.options.items())))
         if isinstance(task, RobotTask):
             task.configure(self.specimen, self.command_filter)
         return task
 
 
 @lru_cache(maxsize=4)
-def _cached_task(env: str, engine: str, size: int, options: tuple[tuple[str, Any], ...]) -> Task:
-    return make_task(env, size, **dict(options), **({"engine": engine} if has_robot(env) else {}))
+def _cached_task(env: str, engine: str, size: int, options: bytes) -> Task:
+    """The options are pickled, because a course or a surface may be a list or a mapping."""
+    return make_task(env, size, **dict(cloudpickle.loads(options)), **({"engine": engine} if has_robot(env) else {}))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+import cloudpickle
 from distributed import Client, KilledWorker, as_completed
 
 from kickabout.errors import InputError
@@ -21,18 +22,12 @@ def _versions() -> str:
     return ", ".join(f"{name} {version(name)}" for name in ("kickabout", "mujoco-core", "pybullet"))
 
 
-class _Task:
-    """Opaque to Dask, which would search an item's tuples and lists for references to other tasks."""
-
-    def __init__(self, job: Job, item: Any) -> None:
-        self.job, self.item, self.versions = job, item, _versions()
-
-
-def _work(task: _Task) -> Any:
-    if task.versions != _versions():
-        raise InputError(f"A Dask worker has {_versions()}, and this machine {task.versions}; install the same.")
+def _work(task: bytes, versions: str) -> Any:
+    if versions != _versions():
+        raise InputError(f"A Dask worker has {_versions()}, and this machine {versions}; install the same.")
+    job, item = cloudpickle.loads(task)
     with _ONE_AT_A_TIME:
-        return task.job(task.item)
+        return job(item)
 
 
 @cache
@@ -57,8 +52,11 @@ class DaskCluster(Executor):
         self.count = count or joined or 1
 
     def completed(self, job: Job, items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
-        tasks = [_Task(job, item) for item in items]
-        running = {future: i for i, future in enumerate(self._client.map(_work, tasks, pure=False))}
+        # Dask would search an item's tuples for other tasks, and send a user's own classes by name alone.
+        tasks = [cloudpickle.dumps((job, item)) for item in items]
+        running = dict(
+            zip(self._client.map(_work, tasks, pure=False, versions=_versions()), range(len(tasks)), strict=True)
+        )
         try:
             for future in as_completed(running, loop=self._client.loop):
                 try:

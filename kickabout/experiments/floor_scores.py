@@ -21,7 +21,7 @@ def mixed_course(surfaces: Sequence[Surface]) -> Course:
 def strange_course(known: Sequence[Surface], seed: int) -> Course:
     """A stretch of a known surface, and then a stranger for good."""
     rng = np.random.default_rng([seed, 0x57A])
-    return Course((known[rng.integers(len(known))], stranger(known, rng)), (PATCH_LENGTH, 30.0))
+    return Course((known[int(rng.integers(len(known)))], stranger(known, rng)), (PATCH_LENGTH, 30.0))
 
 
 def arrivals(underfoot: np.ndarray) -> np.ndarray:

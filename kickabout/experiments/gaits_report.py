@@ -88,7 +88,7 @@ def _traces(section: Section, setting: Setting, surfaces: Sequence[Surface], see
     with section.plot(caption, "Time (s)", "Running error, less the models' mean (nats)") as axes:
         axes.plot(times[felt], (errors - errors.mean(axis=1, keepdims=True))[felt], label=list(skill.surfaces))
         for step in arrivals(underfoot):
-            axes.axvline(times[step], color="grey", linestyle="--")
+            axes.axvline(float(times[step]), color="grey", linestyle="--")
     with section.plot("What the walker said in that episode", "Time (s)", "") as axes:
         axes.plot(
             times, np.where(underfoot >= 0, underfoot, np.nan), linewidth=9, alpha=0.3, label="under all four paws"

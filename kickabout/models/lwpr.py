@@ -187,7 +187,7 @@ class LWPR(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return hasattr(self, "_stream")
 
     def _start(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray, Stream]:
-        vars(self).pop("_stream", None)
+        self.__dict__.pop("_stream", None)
         x, targets = self._samples(X, y, reset=True)
         self._plan, seed = self._checked_plan(), self.random_state
         if not isinstance(seed, numbers.Integral) or seed < 0:
@@ -229,7 +229,7 @@ class LWPR(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def _validated(self, *data: Any, **options: Any) -> list[np.ndarray]:
         try:
             checked = validate_data(self, *data, dtype=np.float64, **options)
-            arrays = [np.require(each, float, "CW") for each in (checked if len(data) > 1 else [checked])]
+            arrays = [np.require(each, float, ["C", "W"]) for each in (checked if len(data) > 1 else [checked])]
         except ValueError as error:  # scikit-learn's own checks look for its wording
             raise InputError(str(error).partition("\nLWPR does not accept")[0]) from None
         if not all(map(_moderate, arrays)):

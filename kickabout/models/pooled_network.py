@@ -33,7 +33,8 @@ def stretches(series: np.ndarray, span: int) -> np.ndarray:
 
 def _whitening(series: np.ndarray, span: int) -> tuple[np.ndarray, np.ndarray]:
     """What a floor changes is small beside the stride itself, and unwhitened it is learned very slowly."""
-    sample = np.vstack(stretches(series[:: -(-len(series) * series.shape[1] // MOST_SAMPLED)], span)).astype(float)
+    sample = stretches(series[:: -(-len(series) * series.shape[1] // MOST_SAMPLED)], span).astype(float)
+    sample = sample.reshape(-1, sample.shape[2])
     centre, spread = sample.mean(axis=0), np.where(np.ptp(sample, axis=0) > 0, sample.std(axis=0), np.inf)
     sample = (sample - centre) / spread
     variances, axes = np.linalg.eigh(sample.T @ sample / len(sample))

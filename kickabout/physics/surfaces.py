@@ -119,7 +119,7 @@ def read_course(choice: CourseChoice) -> Course:
         strips = choice if isinstance(choice, Sequence) else [choice]
     if not 1 <= len(strips) <= PATCHES:
         raise InputError(f"A course has 1 to {PATCHES} strips, not {len(strips)}.")
-    pairs = [s if isinstance(s, tuple | list) and len(s) == 2 else (s, PATCH_LENGTH) for s in strips]
+    pairs: list[Any] = [s if isinstance(s, tuple | list) and len(s) == 2 else (s, PATCH_LENGTH) for s in strips]
     for _, length in pairs:
         within(length, 0.3, 30, "A strip's length in metres")
     return Course(tuple(read_surface(s) for s, _ in pairs), tuple(float(length) for _, length in pairs), shuffled)

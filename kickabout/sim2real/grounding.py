@@ -12,9 +12,10 @@ from kickabout.errors import one_of
 from kickabout.models.joint_model import JointModel
 from kickabout.physics.specimen import draw_specimen
 from kickabout.sim2real.joint_fit import fit_joint_model
+from kickabout.sim2real.simulated_trials import record_simulation
 from kickabout.sim2real.specimen_fit import MEMBERS, Ensemble, fit_specimens
 from kickabout.sim2real.transforms import Transform
-from kickabout.sim2real.trials import Recording, joint_log, record_simulation
+from kickabout.sim2real.trials import Recording, joint_log
 from kickabout.skills.policy import Policy
 
 # Each method, and the kind of joint model that it fits unless told otherwise.

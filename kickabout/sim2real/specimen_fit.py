@@ -16,8 +16,9 @@ from kickabout.errors import InputError
 from kickabout.physics.specimen import Specimen
 from kickabout.robot import Sensors
 from kickabout.sim2real.joint_fit import fit_joint_model
+from kickabout.sim2real.simulated_trials import record_simulation
 from kickabout.sim2real.transforms import look_ahead
-from kickabout.sim2real.trials import Recording, joint_log, record_simulation
+from kickabout.sim2real.trials import Recording, joint_log
 from kickabout.skills.interface import Interface
 from kickabout.skills.policy import Policy
 

@@ -6,7 +6,6 @@ from typing import Protocol
 
 import numpy as np
 
-from kickabout.envs.rollouts import Setting, play
 from kickabout.robot import Robot, Sensors
 from kickabout.sim2real.logs import JointLog, Run
 from kickabout.skills.interface import Interface
@@ -51,16 +50,6 @@ def run_trial(robot: Robot, referee: Referee, policy: Policy, number: int, secon
         sensors = robot.step(targets)
     value, fell = referee.measure()
     return Trial(value, fell, len(readings) * policy.interface.dt, Recording(np.array(readings), np.array(commands)))
-
-
-def record_simulation(setting: Setting, policy: Policy, seeds: Sequence[int]) -> list[Recording]:
-    """What the same policy's sensors and targets look like in a simulator."""
-    task = setting.task(setting.width)
-    frames: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
-    play(task, policy, seeds, watch=lambda rows, actions: frames.append((rows, task.observations[rows], actions)))
-    rows, readings, actions = map(np.concatenate, zip(*frames, strict=True))
-    targets = policy.interface.to_targets(actions.astype(float))
-    return [Recording(readings[rows == row], targets[rows == row]) for row in range(len(seeds))]
 
 
 def joint_log(interface: Interface, recordings: Sequence[Recording]) -> JointLog:
