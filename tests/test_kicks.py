@@ -156,7 +156,9 @@ def test_the_quadratic_is_inverted_and_a_ladder_relabelled():
     assert 3 - 15 * delay**2 == pytest.approx(2, abs=0.07)  # half a rung
     targets = np.linspace(0.6, 3, 20)
     weaker = np.where(np.arange(20) == 9, 0.1, 0.8 * targets)  # and one kick is fluffed
-    assert recalibrated(kick, targets, weaker).reach == pytest.approx((0.48, 2.4), abs=0.05)
+    relabelled = recalibrated(kick, targets, weaker)
+    delays = relabelled.times[0, :, 3] - BASELINE.skill.times[0, 3]
+    assert np.abs(relabelled.distances[0] - 0.8 * (3 - 15 * delays**2)).mean() < 0.1  # it began 0.4 m out
 
 
 def test_a_distance_out_of_reach_gets_a_clear_answer():

@@ -57,6 +57,7 @@ class Search(Training):
 class TrainKick(Search):
     """Improve an Aibo keyframe kick."""
 
+    agent: Agent = Field("archive", description="the optimiser")
     env: str = Field("AiboKickRamp-v0", description="or AiboKickField-v0, or a task of your own")
     start: Source = Field("aibo-kick-baseline", alias="from", description="a shipped name, policy.npz or .mot")
     budget: int = Field(500, ge=1, le=MOST_EPISODES, description="kicks")

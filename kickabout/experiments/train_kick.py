@@ -25,11 +25,11 @@ from kickabout.skills.policy import Policy
 
 # Each agent's best of the same grid, at 500 kicks from the baseline: benchmarks/kicks.py.
 TUNINGS = {
-    "archive": Tuning(8, 1, 2.0),
-    "cma": Tuning(12, 1, 1.0),
-    "policy-gradient": Tuning(12, 1, 1.0),
-    "hill-climb": Tuning(12, 1, 1.0),
-    "genetic": Tuning(12, 1, 1.0),
+    "archive": Tuning(20, 1, 1.0),
+    "cma": Tuning(8, 1, 0.5),
+    "policy-gradient": Tuning(8, 1, 0.5),
+    "hill-climb": Tuning(20, 1, 1.0),
+    "genetic": Tuning(20, 1, 1.0),  # not tuned
 }
 
 

@@ -11,6 +11,10 @@ from kickabout.skills.skill import Skill
 
 RUNGS = 25  # sampled from a fitted parabola
 SLACK = 0.05  # m past either end that still counts as in reach
+# How a robot's kicks differ from their labels, in m at 2 m: all together, rung by rung, and from kick to kick.
+SHARED_SPREAD, OWN_SPREAD, KICK_SPREAD = 0.15, 0.15, 0.2
+SMOOTHNESS = 3.0  # m over which the shared difference changes
+FLUFFED = 0.7  # m; a kick that is further out than this counts as this
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,13 +73,14 @@ def by_quadratic(kick: Keyframes, striking: int, delays: np.ndarray, distances: 
 
 
 def recalibrated(kick: VariableKick, targets: np.ndarray, distances: np.ndarray) -> VariableKick:
-    """Relabels the ladder with a smooth curve through what it really gave. A fluffed kick barely counts."""
-    from scipy.optimize import least_squares
-
-    def curve(terms: np.ndarray, asked: np.ndarray) -> np.ndarray:
-        return asked + np.polyval(terms, (2 * asked - sum(kick.reach)) / np.ptp(kick.reach))
-
+    """Relabels the ladder by a Gaussian process, so that one kick moves a label only part of the way."""
     labels = kick.distances[0]
-    played = labels[np.abs(labels - targets[:, None]).argmin(axis=1)]
-    terms = least_squares(lambda t: curve(t, played) - distances, np.zeros(3), loss="soft_l1", f_scale=0.1).x
-    return ladder(curve(terms, labels), kick.motions(labels))
+    played, scale = np.abs(labels - targets[:, None]).argmin(axis=1), np.sqrt(labels / 2)
+    errors = np.clip((distances - labels[played]) / scale[played], -FLUFFED, FLUFFED)
+    alike = np.exp(-0.5 * ((labels - labels[:, None]) / SMOOTHNESS) ** 2)
+    covariance = SHARED_SPREAD**2 * alike + OWN_SPREAD**2 * np.eye(len(labels))
+    counts, totals = (np.bincount(played, weights, len(labels)) for weights in (None, errors))
+    weights = np.linalg.solve(counts[:, None] * covariance + KICK_SPREAD**2 * np.eye(len(labels)), totals)
+    changed = labels + scale * (covariance @ weights)
+    order = np.argsort(changed)
+    return ladder(changed[order], kick.motions(labels[order]))
