@@ -19,6 +19,7 @@ SCENES = {  # the policy, the seed, and the moments in s
     "NaoOmniWalk-v0": ("nao-omniwalk", 0, (1, 2, 7)),
     "NaoGoalkeeper-v0": ("nao-goalkeeper", 4, (1, 2.5, 3)),
     "PenaltyKeeper2D-v0": ("keeper-2d", 0, (0, 0.8, 1.6)),
+    "AiboReach-v0": (None, 0, (1, 2, 3)),
     "NaoReach-v0": ("nao-reach", 0, (1, 2, 3)),
 }
 ANIMATED, SECONDS = ("AiboKickField-v0", "NaoWalk-v0", "NaoGoalkeeper-v0"), 3.6

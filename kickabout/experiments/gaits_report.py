@@ -73,11 +73,11 @@ def _periodograms(
     courses = [Course((surface,), (PATCH_LENGTH,)) for surface in surfaces]
     walks = walk(setting, courses, Walker(skill.gaits[gait, None]), np.zeros(len(courses), int), Workers())
     caption = f"Smoothed periodograms of the left hip: one robot in the {skill.surfaces[gait]} gait, on each surface"
-    with section.plot(caption, "Frequency (Hz)", "Power (rad²/Hz)") as axes:
+    with section.plot(caption, "Frequency (Hz)", "Power (dB over 1 rad²/Hz)") as axes:
         for name, angles in zip(skill.surfaces, walks.samples[:, FEELING_FROM:, JOINTS.index(HIP)], strict=True):
             if len(upright := angles[~np.isnan(angles)]) > 1:
                 frequencies, power = smoothed_periodogram(upright[None], 128, 2)
-                axes.semilogy(frequencies / PERIOD, PERIOD * power[0], label=name)
+                axes.plot(frequencies / PERIOD, 10 * np.log10(PERIOD * power[0]), label=name)
 
 
 def _traces(section: Section, setting: Setting, surfaces: Sequence[Surface], seed: int, skill: AdaptiveTrot) -> None:

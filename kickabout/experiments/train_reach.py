@@ -13,7 +13,7 @@ from kickabout.experiments.runs import Record, Run
 from kickabout.experiments.scoring import before_and_after, fresh_seeds, make_setting, measures, recorded, typical_seed
 from kickabout.experiments.searching import starting_policy
 from kickabout.experiments.videos import Clip, videos
-from kickabout.experiments.workers import local_workers, progress
+from kickabout.experiments.workers import progress, workers_for
 from kickabout.skills.chain import Chain
 from kickabout.skills.learned_reach import LearnedReach
 from kickabout.skills.library import load_policy
@@ -66,7 +66,7 @@ def execute(options: TrainReach, run: Run) -> Record:
     before = start or Policy(options.env, task.interface, Babble(np.array([[task.chain.posture]])))  # holds still
     _learn(options, run, task, before.skill if isinstance(before.skill, LearnedReach) else None)
 
-    policy, workers, count = load_policy(run.file("policy.npz")), local_workers(options.workers), options.test_episodes
+    policy, workers, count = load_policy(run.file("policy.npz")), workers_for(options), options.test_episodes
     result = before_and_after(run, setting, before, policy, count, workers)
     rivals = load_policy(run.file("checkpoint.npz")), *(_analytic(options.env, task.chain, c) for c in (False, True))
     for (key, label), rival in zip(RIVALS.items(), rivals, strict=True):

@@ -20,7 +20,7 @@ from kickabout.skills.policy import Policy
 from kickabout.skills.variable_kick import ladder
 
 TARGETS = np.arange(0.45, 3.5, 0.13)  # m; wider than the requests, for robots that kick short or long
-POPULATION, TRIALS, STEP = 100, 4, 1.0
+POPULATION, TRIALS, STEP = 100, 5, 1.0
 
 
 def execute(options: TrainKick, run: Run, start: Policy) -> Record:
@@ -34,7 +34,7 @@ def execute(options: TrainKick, run: Run, start: Policy) -> Record:
     panel = [*robots, *robots, *(replace(each, engine=OTHER_ENGINE[options.engine]) for each in robots)]
     round_cost = trials * (population * len(robots) + len(TARGETS) * len(panel))
     if options.budget < (least := round_cost + trials * len(panel)):
-        raise InputError(f"A variable kick needs a --budget of at least {least} kicks, and does well with 15000.")
+        raise InputError(f"A variable kick needs a --budget of at least {least} kicks, and does well with 45000.")
     start.save(run.writable("start.npz"))
     rng, workers, episodes = np.random.default_rng(options.seed), workers_for(options), 0
 
