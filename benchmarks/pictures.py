@@ -9,6 +9,9 @@ import kickabout
 from kickabout.envs.film import film
 from kickabout.envs.rollouts import Setting
 from kickabout.experiments.videos import write_video
+from kickabout.skills.chain import AIBO_LEG
+from kickabout.skills.policy import Policy
+from kickabout.skills.reach import JacobianReach
 
 FOLDER = Path(__file__).parent.parent / "docs/images"
 SCENES = {  # the policy, the seed, and the moments in s
@@ -19,15 +22,16 @@ SCENES = {  # the policy, the seed, and the moments in s
     "NaoOmniWalk-v0": ("nao-omniwalk", 0, (1, 2, 7)),
     "NaoGoalkeeper-v0": ("nao-goalkeeper", 4, (1, 2.5, 3)),
     "PenaltyKeeper2D-v0": ("keeper-2d", 0, (0, 0.8, 1.6)),
-    "AiboReach-v0": (None, 0, (1, 2, 3)),
+    "AiboReach-v0": (Policy("AiboReach-v0", AIBO_LEG.interface, JacobianReach.of(AIBO_LEG)), 0, (1, 2, 3)),
     "NaoReach-v0": ("nao-reach", 0, (1, 2, 3)),
 }
 ANIMATED, SECONDS = ("AiboKickField-v0", "NaoWalk-v0", "NaoGoalkeeper-v0"), 3.6
 
 
 def frames_at(env, times):
-    name, seed, _ = SCENES[env]
-    interval, frames = film(Setting(env, "mujoco"), kickabout.load_policy(name), seed, max(times) + 0.1)
+    policy, seed, _ = SCENES[env]
+    policy = kickabout.load_policy(policy) if isinstance(policy, str) else policy
+    interval, frames = film(Setting(env, "mujoco"), policy, seed, max(times) + 0.1)
     frames = list(frames)
     return [frames[min(round(time / interval), len(frames) - 1)] for time in times]
 

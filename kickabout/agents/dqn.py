@@ -12,7 +12,6 @@ from kickabout.models.network import Network
 from kickabout.skills.interface import Mirror
 
 TEMPERATURE = 0.15  # of exploratory moves, in units of reward
-OPTIMISM = 0.02  # at full exploration; it gets a move retried that was a blunder in other states
 RECENCY = 8  # the policy averages the weights over about the last eighth of training
 
 
@@ -63,8 +62,7 @@ class DoubleDQN(DQN):
                 for observations in (before, later):
                     observations[half] = observations[half][:, self._mirror.order] * self._mirror.signs
                 actions[half] = self._mirror.moves[actions[half]]
-            batch = before, actions, returns, weights, later
-            slopes = gradient(self._online, self._target, self._sizes, *batch, OPTIMISM * self.exploration_rate)
+            slopes = gradient(self._online, self._target, self._sizes, before, actions, returns, weights, later)
             self._n_updates += 1
             adam(self._online, slopes, self._moments, self._n_updates, rate)
 

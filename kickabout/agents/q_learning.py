@@ -73,21 +73,14 @@ def gradient(
     returns: np.ndarray,
     weights: np.ndarray,
     later: np.ndarray,
-    optimism: float,
 ) -> np.ndarray:
-    """Of the mean squared error. The online network picks the move in the `later` state, and the target values it.
-
-    `optimism` weighs a pull of every move's value towards the best one's. Only experience holds a value down.
-    """
+    """Of the mean squared error. The online network picks the move in the `later` state, and the target values it."""
     choosing, valuing = q_values(online, sizes, later), q_values(target, sizes, later)
     activations, result = _activations(online, sizes, observations), np.zeros_like(online)
     slopes = np.zeros_like(activations[-1])
     for row, action in enumerate(actions):
         wanted = returns[row] + weights[row] * valuing[row, choosing[row].argmax()]
-        values = activations[-1][row]
-        best = values.max()
-        for move, value in enumerate(values):
-            slopes[row, move] = 2 * (optimism * (value - best) + (move == action) * (value - wanted)) / len(actions)
+        slopes[row, action] = 2 * (activations[-1][row, action] - wanted) / len(actions)
     for index in range(len(sizes) - 2, -1, -1):
         inputs, (of_weights, of_biases) = activations[index], _layer(result, sizes, index)
         np.dot(slopes.T, inputs, of_weights)
