@@ -20,7 +20,7 @@ SCENES = {  # the policy, the seed, and the moments in s
     "AiboWalk-v0": ("aibo-walk-adaptive", 0, (1, 2, 3)),
     "NaoWalk-v0": ("nao-walk", 0, (0, 3, 3.2)),
     "NaoOmniWalk-v0": ("nao-omniwalk", 0, (1, 2, 7)),
-    "NaoGoalkeeper-v0": ("nao-goalkeeper", 4, (1, 2.5, 3)),
+    "NaoGoalkeeper-v0": ("nao-goalkeeper", 3, (1, 2.5, 3)),
     "PenaltyKeeper2D-v0": ("keeper-2d", 0, (0, 0.8, 1.6)),
     "AiboReach-v0": (Policy("AiboReach-v0", AIBO_LEG.interface, JacobianReach.of(AIBO_LEG)), 0, (1, 2, 3)),
     "NaoReach-v0": ("nao-reach", 0, (1, 2, 3)),
