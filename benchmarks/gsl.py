@@ -19,14 +19,15 @@ from kickabout.skills.gait import ONLY_COMMANDED, SPEED
 
 BASELINE = kickabout.load_policy("nao-walk-baseline").skill
 STUDY = {"engine": "mujoco", "budget": 64, "rounds": 3}
-METHODS = [
-    ("fit-randomise", "either"),
-    ("randomise", "either"),
-    *((method, servos) for servos in ("nominal", "ideal") for method in ("none", "blend", "gat")),
-    ("on the robot", "no simulator"),
-    ("speed sweep", "no simulator"),
-    ("fit", "either"),
-    ("stochastic-gat", "nominal"),
+METHODS = [  # the simulator's servos before grounding, and the generations in a round
+    ("fit-randomise", "either", 25),
+    *((method, "nominal", 25) for method in ("gat", "none", "blend")),
+    ("randomise", "either", 25),
+    *((method, servos, 15) for servos in ("nominal", "ideal") for method in ("none", "blend", "gat")),
+    ("fit", "either", 15),
+    ("stochastic-gat", "nominal", 15),
+    ("on the robot", "no simulator", ""),
+    ("speed sweep", "no simulator", ""),
 ]
 
 
@@ -58,11 +59,11 @@ def without_simulator(method, standin):
 
 
 def study_cell(job):
-    method, servos, standin = job
+    method, servos, generations, standin = job
     if servos == "no simulator":
         result, policy = without_simulator(method, standin)
     else:
-        start = {"servos": "ideal"} if servos == "ideal" else {}
+        start = {"servos": "ideal" if servos == "ideal" else "nominal", "generations": generations}
         result, policy = run("gsl", robot=f"standin:{standin}", seed=standin, method=method, **start, **STUDY)
     return result | fresh_walks(policy, standin, "pybullet", 6, 12)
 
@@ -76,7 +77,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["default", "study"])
     parser.add_argument("--workers", type=int, default=0)
-    parser.add_argument("--standins", type=int, nargs="+", default=[201, 202, 203], help="for `default`")
+    parser.add_argument("--standins", type=int, nargs="+", default=[204, 205, 206], help="for `default`")
     options = parser.parse_args()
     if options.part == "default":
         header("Stand-in", "Start", "Stopwatch", "20 fresh walks", "Upright", "Trials", "Falls", "Robot min", "CPU min")
@@ -87,14 +88,24 @@ def main():
             row(standin, *speeds, f"{r['upright']} of 20", *costs)
         return
     header(
-        "Method", "Starting servos", "Speed, cm/s", "Upright of 30", "Falls while learning", "Robot min", "Gap, cm/s"
+        "Method",
+        "Servos",
+        "Generations",
+        "Speed, cm/s",
+        "Upright of 30",
+        "Falls while learning",
+        "Robot min",
+        "Gap, cm/s",
     )
-    for method, servos in METHODS:
-        cells = list(each(study_cell, [(method, servos, standin) for standin in range(101, 106)], options.workers))
+    for method, servos, generations in METHODS:
+        cells = list(
+            each(study_cell, [(method, servos, generations, standin) for standin in range(101, 106)], options.workers)
+        )
         gaps = [r["gap_mps"] for r in cells if r["gap_mps"] is not None]
         row(
             method,
             servos,
+            generations,
             spread((r["true_mps"] for r in cells), 100),
             sum(r["upright"] for r in cells),
             sum(r["robot_falls"] for r in cells),

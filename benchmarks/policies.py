@@ -9,9 +9,11 @@ import kickabout
 FOLDER = Path(__file__).parent.parent / "kickabout/assets/policies"
 PASSING = {"env": "AiboKickField-v0", "options": {"score": "pass"}, "specimen": "random", "agent": "cma", "seed": 1}
 RECIPES = {  # each run starts from the one before
-    "aibo-kick": [("train kick", PASSING | {"population": 24, "trials": 4, "step": 0.7, "budget": 12000}),
+    "aibo-kick": [
+        ("train kick", PASSING | {"population": 24, "trials": 4, "step": 0.7, "budget": 12000}),
         ("train kick", PASSING | {"population": 20, "trials": 12, "step": 0.3, "budget": 14400}),
-        ("train kick", PASSING | {"population": 20, "trials": 24, "step": 0.2, "budget": 19200, "seed": 2}),],
+        ("train kick", PASSING | {"population": 20, "trials": 24, "step": 0.2, "budget": 19200, "seed": 2}),
+    ],
     "aibo-kick-variable": [("train kick", {"variable": True, "specimen": "random", "budget": 45000})],
     "aibo-walk-adaptive": [("train gaits", {"budget": 12000})],
     "keeper-2d": [("train goalkeeper", {"env": "PenaltyKeeper2D-v0"})],

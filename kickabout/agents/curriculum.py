@@ -21,7 +21,7 @@ SETTINGS = {
     "buffer_size": 200_000,
     "learning_starts": 64,
     "train_freq": 1,
-    "gradient_steps": 2,
+    "gradient_steps": 4,
     "tau": 0.02,
     "policy_kwargs": {"net_arch": [64, 64]},
     "device": "cpu",

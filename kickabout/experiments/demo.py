@@ -10,7 +10,7 @@ from kickabout.experiments.runs import Record, Run
 PARTS: dict[str, tuple[str, dict[str, Any]]] = {
     "kick": ("train kick", {"budget": 1000, "test_episodes": 30}),
     "goalkeeper": ("train goalkeeper", {"budget": 1500, "test_episodes": 60}),
-    "walk": ("gsl", {"robot": "standin:1", "budget": 40, "rounds": 2}),
+    "walk": ("gsl", {"robot": "standin:1", "budget": 40, "rounds": 2, "generations": 15}),
 }
 HEADLINES = ("episodes", "baseline_score", "score", "baseline_speed_mps", "speed_mps", "robot_trials", "robot_falls")
 

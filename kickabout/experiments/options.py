@@ -111,8 +111,8 @@ class Gsl(RunOptions):
     )
     model: ModelKind | None = Field(None, description="joint model for blend and GAT; m5p and arx by default")
     servos: Literal["nominal", "ideal"] = Field("nominal", description="of the simulator before grounding")
-    rounds: int = Field(5, ge=1, le=100, description="at most")
-    generations: int = Field(15, ge=1, le=1000, description="of CMA-ES in a round")
+    rounds: int = Field(4, ge=1, le=100, description="at most")
+    generations: int = Field(25, ge=1, le=1000, description="of CMA-ES in a round")
     population: int = Field(20, ge=3, le=10_000, description="gaits a generation")
     weights: dict[str, Annotated[float, Field(ge=0, le=100)]] = Field(
         {}, description="how freely a gait parameter moves, as NAME=VALUE; 0 freezes it"

@@ -51,6 +51,10 @@ class Grounder:
     def explores(self) -> bool:
         return METHODS[self.method] is not None
 
+    @property
+    def randomises(self) -> bool:
+        return self.method.endswith("randomise")
+
     def ground(self, policy: Policy, recordings: Sequence[Recording]) -> Setting:
         """`recordings` are the robot's under `policy`. With none, the grounding stays as it was."""
         if recordings or not self.explores:

@@ -150,6 +150,7 @@ def learn(
     """Yields the best gait after each round, until the bag of open gaits or the budget is empty."""
     bench.time("baseline", start, bench.repeats)
     bag, best, focus, dither = [start] * CHANCES, start, np.ones(len(PARAMETERS)), DITHER
+    dither /= 2 if grounder.randomises else 1  # varied specimens give a margin of their own
     for number in range(1, plan.rounds + 1):
         explorations = EXPLORATIONS * grounder.explores
         if not bag or bench.spare < explorations + bench.repeats:
