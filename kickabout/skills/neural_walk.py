@@ -5,9 +5,7 @@ outputs are mirrored, so the walk cannot limp and every step teaches both legs.
 """
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -15,7 +13,7 @@ from kickabout.compiled import kernel
 from kickabout.models.network import Network
 from kickabout.robot import GRAVITY, Sensors
 from kickabout.skills.gait import LEGS, OMNIWALK
-from kickabout.skills.skill import Skill
+from kickabout.skills.skill import NetworkSkill
 
 JOINTS = len(LEGS)
 DECISION, STEP = 2, 20  # control cycles between the network's decisions, and in one step
@@ -104,7 +102,7 @@ def _advance_all(readings: np.ndarray, state: np.ndarray, outputs: np.ndarray) -
 
 
 @dataclass(frozen=True, eq=False)
-class NeuralWalk(Skill):
+class NeuralWalk(NetworkSkill):
     kind = "neural-walk"
     memory = MEMORY
     network: Network  # FEATURES in; each joint's goal out, in rad from the ready pose
@@ -116,13 +114,3 @@ class NeuralWalk(Skill):
         outputs = np.zeros((len(state), JOINTS))
         outputs[due] = self.network(features)
         return _advance_all(sensors.values, state, outputs)
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return self.network.arrays()
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        return cls(Network.from_arrays(arrays))
-
-    def take(self, rows: np.ndarray) -> Self:
-        return self

@@ -35,14 +35,10 @@ class Skill(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class GreedyMove(Skill):
-    """Takes the move that a Q-network values most."""
+class NetworkSkill(Skill):
+    """One network serves every row of a batch."""
 
-    kind = "q-network"
     network: Network
-
-    def act(self, sensors: Sensors, state: np.ndarray) -> np.ndarray:
-        return self.network(sensors.values).argmax(axis=1)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return self.network.arrays()
@@ -53,3 +49,12 @@ class GreedyMove(Skill):
 
     def take(self, rows: np.ndarray) -> Self:
         return self
+
+
+class GreedyMove(NetworkSkill):
+    """Takes the move that a Q-network values most."""
+
+    kind = "q-network"
+
+    def act(self, sensors: Sensors, state: np.ndarray) -> np.ndarray:
+        return self.network(sensors.values).argmax(axis=1)
