@@ -45,6 +45,7 @@ def play(options: Play) -> dict[str, Any]:
     if options.video:
         write_video(options.video, interval, frames)
         return result | {"video": str(options.video)}
+    next(frames)  # opens the window
     began = time.perf_counter()
     for i, _ in enumerate(frames, 1):
         time.sleep(max(began + i * interval - time.perf_counter(), 0))

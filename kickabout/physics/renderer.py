@@ -40,11 +40,12 @@ class Renderer:
             raise InputError("There is no display to open a window on; record a video or use rgb_array instead.")
         self._window, self._links = window, read_urdf(scene.robot.urdf)
         self._tilt = frame(rpy=(0, -scene.floor.incline, 0))  # physics works in the floor's frame
-        self._camera_placed = False
+        self._unplaced: tuple[float, ...] = ()  # the window's own first camera
         with silenced():
             self._client = Client(window)
             if window:
                 bullet.configureDebugVisualizer(bullet.COV_ENABLE_GUI, 0, physicsClientId=self._client.id)
+                self._show(False)  # or the window is redrawn for each body that is added
         tiles = [
             Shape(
                 "box",
@@ -91,6 +92,7 @@ class Renderer:
                 normals=normals.tolist(),
                 indices=triangles.ravel().tolist(),
                 rgbaColor=colour,
+                specularColor=(0.05, 0.05, 0.05),
                 physicsClientId=self._client.id,
             )
             bodies.append(bullet.createMultiBody(0, baseVisualShapeIndex=visual, physicsClientId=self._client.id))
@@ -124,12 +126,16 @@ class Renderer:
         aim = self._tilt[:3, :3] @ aim
         if not self._window:
             return self._photograph(aim, distance, camera.yaw, camera.pitch)
-        yaw, pitch, distance = camera.yaw, camera.pitch, distance / 2  # the window has a wider lens
-        if self._camera_placed:  # keep the angle and zoom that the user has dragged to
-            yaw, pitch, distance = bullet.getDebugVisualizerCamera(self._client.id)[8:11]
+        # Keep the angle and zoom that the user has dragged to. The window takes some frames to adopt ours.
+        shown = bullet.getDebugVisualizerCamera(self._client.id)[8:11]
+        self._unplaced = self._unplaced or shown
+        yaw, pitch, distance = (camera.yaw, camera.pitch, 0.7 * distance) if shown == self._unplaced else shown
         bullet.resetDebugVisualizerCamera(distance, yaw, pitch, aim, self._client.id)
-        self._camera_placed = True
+        self._show(True)
         return None
+
+    def _show(self, on: bool) -> None:
+        bullet.configureDebugVisualizer(bullet.COV_ENABLE_RENDERING, on, physicsClientId=self._client.id)
 
     def _photograph(self, aim: np.ndarray, distance: float, yaw: float, pitch: float) -> np.ndarray:
         _, _, colours, depths, _ = bullet.getCameraImage(
