@@ -22,6 +22,7 @@ from kickabout.physics.surfaces import PATCHES, CourseChoice, read_course
 from kickabout.physics.view import Camera, View
 from kickabout.skills.trot import JOINTS, TROT
 
+AIBO = replace(load_robot("aibo"), substeps=4)  # one for each 8 ms frame; only a kick needs finer steps
 SWAY_COST = 0.25  # m/s of speed that a radian of sway is worth
 FALL_PENALTY = 1.0  # m
 FALLEN_TILT = np.cos(np.radians(50))
@@ -88,7 +89,7 @@ class AiboWalk(RobotTask):
         self.seconds, self._course = seconds, read_course(surface)
         floor = Floor(1.0, 0.0, (0.42, 0.42, 0.45, 1.0), math.radians(incline_deg))
         marks = distance_marks(0, 0.25, 60, 0.03)
-        scene = Scene(load_robot("aibo"), JOINTS, "crouch", floor, markings=marks, floor_links=FLOOR_LINKS, patchy=True)
+        scene = Scene(AIBO, JOINTS, "crouch", floor, markings=marks, floor_links=FLOOR_LINKS, patchy=True)
         super().__init__(scene, **common)
         assert self.world.ground
         self._ground, skeleton = self.world.ground, self.world.engine.skeleton

@@ -13,7 +13,8 @@ from kickabout.physics.bullet_client import bullet
 from kickabout.physics.scene import BALL_GRIP, PLASTIC_GRIP, Scene
 from kickabout.physics.skeleton import Inertials, Skeleton
 
-SOLVER_ITERATIONS = 50  # at 20 a walking Nao's feet slip by a sixth of its speed
+SOLVER_ITERATIONS = 30  # at 20 a walking Nao's feet slip by a sixth of its speed
+STRIKE_ITERATIONS = 50  # with a ball, which is light beside what hits it
 FLOOR = Shape("box", (60, 60, 2), frame((0, 0, -1)))  # against a box, a sole gets all four corners at once
 # PyBullet multiplies restitutions. This much on all but the ball leaves only the ball bouncy.
 DEAD = 0.01
@@ -71,7 +72,7 @@ class BulletModel:
         bullet.setGravity(*self.scene.floor.gravity, physicsClientId=client)
         bullet.setPhysicsEngineParameter(
             fixedTimeStep=self.scene.timestep,
-            numSolverIterations=SOLVER_ITERATIONS,
+            numSolverIterations=STRIKE_ITERATIONS if self.scene.ball else SOLVER_ITERATIONS,
             deterministicOverlappingPairs=1,
             enableFileCaching=0,
             restitutionVelocityThreshold=0.1,
