@@ -10,6 +10,7 @@ from kickabout.envs.catalogue import make_task
 from kickabout.envs.penalty_keeper_2d import BINS, MIRRORS
 from kickabout.envs.rollouts import Setting, roll_out
 from kickabout.models.network import Network
+from kickabout.skills.keeper import ScriptedKeeper
 from kickabout.skills.policy import Policy
 from kickabout.skills.simple import RandomMoves, RepeatedMoves
 from kickabout.skills.skill import GreedyMove
@@ -17,6 +18,7 @@ from kickabout.skills.skill import GreedyMove
 FLAT, NAO = "PenaltyKeeper2D-v0", "NaoGoalkeeper-v0"
 SHOTS = range(1 << 30, (1 << 30) + 1000)
 MATCH_BUDGET = 8000
+STAGE_3_SCRIPT = 1.074, 0.114, 0.095, 0.010, 1.2, 1.5  # found by a search on other shots
 
 
 def shots(policy, env, engine="mujoco", **options):
@@ -79,7 +81,8 @@ def nao(workers):
     for name, policy in (
         ("motionless", scripted.using(RepeatedMoves(np.zeros((1, 1))))),
         ("random", scripted.using(RandomMoves(np.arange(6.0)[None]))),
-        ("nao-goalkeeper-scripted", scripted),
+        ("nao-goalkeeper-scripted, tuned for the match", scripted),
+        ("the same, tuned for stage 3", scripted.using(ScriptedKeeper(np.array([STAGE_3_SCRIPT])))),
         ("nao-goalkeeper", kickabout.load_policy("nao-goalkeeper")),
     ):
         row(name, f"{100 * shots(policy, NAO)['is_success'].mean():.1f}")

@@ -15,7 +15,10 @@ RECIPES = {  # each run starts from the one before
         ("train kick", PASSING | {"population": 20, "trials": 24, "step": 0.2, "budget": 19200, "seed": 2}),
     ],
     "aibo-kick-variable": [("train kick", {"variable": True, "specimen": "random", "budget": 45000})],
-    "aibo-walk-adaptive": [("train gaits", {"budget": 28000})],
+    "aibo-walk-adaptive": [
+        ("train gaits", {"budget": 12000}),
+        ("train gaits", {"budget": 6000, "step": 0.7, "walks": 3000, "seed": 1}),
+    ],
     "keeper-2d": [("train goalkeeper", {"env": "PenaltyKeeper2D-v0"})],
     "nao-goalkeeper": [("train goalkeeper", {"budget": 12000})],
     "nao-omniwalk": [("train walk", {"env": "NaoOmniWalk-v0", "budget": 2400})],
