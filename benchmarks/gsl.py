@@ -25,7 +25,6 @@ METHODS = [  # the simulator's servos before grounding, and the generations in a
     ("randomise", "either", 25),
     *((method, servos, 15) for servos in ("nominal", "ideal") for method in ("none", "blend", "gat")),
     ("fit", "either", 15),
-    ("stochastic-gat", "nominal", 15),
     ("on the robot", "no simulator", ""),
     ("speed sweep", "no simulator", ""),
 ]

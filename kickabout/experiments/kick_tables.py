@@ -67,7 +67,7 @@ def kick_statistics(kicks: Episodes) -> dict[str, float]:
 
 def show_kicks(section: Section, kicks: Mapping[str, Episodes]) -> None:
     rows = {name: kick_statistics(each) for name, each in kicks.items()}
-    header = ["", *next(iter(rows.values()))]
+    header = ["", "Kicks", "Longest, m", "Mean, m", "Sideways, m", "Past 2 m", "Passes", "Variance at 2 m, m²"]
     section.tables.append(Table("The kick benchmark", header, [[name, *row.values()] for name, row in rows.items()]))
     with section.plot("Where the ball stopped", "Ahead (m)", "Left (m)") as axes:
         for name, each in kicks.items():

@@ -23,7 +23,7 @@ STYLE: Any = {
     "axes.grid": True,
     "grid.alpha": 0.25,
     "font.size": 9,
-    "legend.frameon": False,
+    "legend.edgecolor": "none",
     "text.parse_math": False,  # names that users chose stay text
 }
 

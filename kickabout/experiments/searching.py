@@ -93,8 +93,8 @@ def plot_scores(section: Section, run: Run, unit: str, baseline: float | None = 
 def search_section(options: TrainKick | TrainWalk, run: Run, result: Record, title: str) -> Section:
     section = Section(
         title,
-        f"{options.agent} tuned {result['parameters']} parameters in {result['episodes']} episodes of {options.env} "
-        f"on {options.engine}. On {options.test_episodes} fresh episodes the score went from "
+        f"The {options.agent} agent tuned {result['parameters']} parameters in {result['episodes']} episodes of "
+        f"{options.env} on {options.engine}. On {options.test_episodes} fresh episodes the score went from "
         f"{result['baseline_score']:.2f} to {result['score']:.2f} m, and on the other engine from "
         f"{result['other_engine_baseline_score']:.2f} to {result['other_engine_score']:.2f} m.",
         [measures_table(result["measures"])],
