@@ -55,9 +55,9 @@ def _plan(options: TrainGaits, surfaces: int, starts: int) -> list[tuple[Stage, 
     """Each stage and its episodes on a surface. A budget too small for all the stages goes to the last alone."""
     generation = (options.population or LEAST_POPULATION) * (options.trials or TUNING.trials)
     share = options.budget // (surfaces * sum(stage.parts for stage in STAGES))
-    if share >= 2 * (generation + max(starts, len(STAGES) * surfaces)):
+    if share >= 2 * (generation + max(starts, len(STAGES) * surfaces) + 3):
         return [(stage, stage.parts * share) for stage in STAGES]
-    if options.budget < (least := surfaces * (2 * generation + max(starts, surfaces) + 1)):
+    if options.budget < (least := surfaces * (2 * generation + max(starts, surfaces) + 3)):
         raise InputError(f"The budget of {options.budget} is less than the {least} episodes of two generations.")
     return [(STAGES[-1]._replace(step=1 / 2), options.budget // surfaces)]
 
@@ -91,13 +91,18 @@ def evolve(
         excess = np.maximum(episodes["sway"] - SWAY_ALLOWANCE * usual_sway[stage.seconds, surface], 0)
         return episodes["score"] / stage.seconds - EXCESS_SWAY_COST * excess
 
+    def best_of(rivals: np.ndarray, stage: Stage, surface: Surface, episodes: int) -> np.ndarray:
+        seeds = np.tile(training_seeds(rng, episodes), len(rivals))
+        scores = fitness("audition", stage, surface, rivals.repeat(episodes, axis=0), seeds)
+        return rivals[scores.reshape(len(rivals), -1).mean(axis=1).argmax()].copy()
+
     usual_sway: dict[tuple[float, Surface], float] = {}
     gaits, found = np.empty((len(surfaces), len(STEPS))), np.empty((0, len(STEPS)))
     with progress(f"Evolving by {options.agent}", options.budget) as advance:
         for stage, share in plan:
             rivals = len(found) or max(len(starts), len(surfaces))
-            audition = int(np.clip(share // (8 * rivals), 1, AUDITION))
-            left = share - audition * (rivals + 1)
+            audition = int(np.clip(share // (8 * (rivals + 2)), 1, AUDITION))
+            left = share - audition * (rivals + 3)
             population = int(np.clip(left // (trials * GENERATIONS), LEAST_POPULATION, TUNING.population))
             for surface in surfaces:
                 if (stage.seconds, surface) not in usual_sway:
@@ -105,9 +110,7 @@ def evolve(
                     usual_sway[stage.seconds, surface] = episodes["sway"].mean()
             for i, surface in enumerate(surfaces):
                 known = np.vstack([gaits, found[: -len(gaits)]]) if len(found) else starts
-                seeds = np.tile(training_seeds(rng, audition), len(known))
-                scores = fitness("audition", stage, surface, known.repeat(audition, axis=0), seeds)
-                start = known[scores.reshape(len(known), -1).mean(axis=1).argmax()].copy()
+                start = best_of(known, stage, surface, audition)
                 space, step = Space(start, STEPS, lowest, HIGHEST), stage.step * (options.step or TUNING.step)
                 optimiser = make_optimiser(options.agent, space, options.population or population, step, rng)
                 for generation in search(
@@ -115,6 +118,7 @@ def evolve(
                 ):
                     gaits[i] = generation.best
                     advance(spent)
+                gaits[i] = best_of(np.array([start, gaits[i]]), stage, surface, audition)  # a search can lose its way
                 trotting(gaits[i]).save(run.writable("checkpoint.npz"))
             found = np.vstack([found, gaits])
     return gaits, spent
