@@ -140,6 +140,13 @@ def test_a_kick_is_calibrated_within_its_budget(command, tmp_path, name):
     assert result["miss_m"] < (0.35 if "variable" in name else 1)
 
 
+def test_a_variable_kick_is_learned_within_its_budget(command):
+    words = "--variable", "--engine", "mujoco", "--population", 30, "--trials", 1, "--budget", 400, "--out", "run"
+    result = command("train", "kick", *words, "--test-episodes", 20, *QUICK)
+    assert result["episodes"] <= 400 and result["score"] > result["baseline_score"] + 0.1
+    assert kickabout.load_policy("run").skill.reach == tuple(result["reach_m"])
+
+
 @pytest.mark.parametrize("suffix", [".mp4", ".gif"])
 def test_play_writes_a_video(command, tmp_path, suffix):
     import cv2

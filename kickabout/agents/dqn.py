@@ -7,7 +7,7 @@ import torch
 from stable_baselines3 import DQN
 from stable_baselines3.common.vec_env import VecEnv
 
-from kickabout.agents.q_learning import adam, gradient, n_step_returns, q_values
+from kickabout.agents.q_learning import adam, gradient, layer, n_step_returns, q_values
 from kickabout.models.network import Network
 from kickabout.skills.interface import Mirror
 
@@ -68,10 +68,8 @@ class DoubleDQN(DQN):
 
     def network(self) -> Network:
         """A running mean of the weights, which is steadier than the latest ones."""
-        shapes = [tuple(parameter.shape) for parameter in self.q_net.parameters()]
-        parts = np.split(self._mean, np.cumsum([np.prod(shape) for shape in shapes])[:-1])
-        arrays = [part.reshape(shape).T.copy() for part, shape in zip(parts, shapes, strict=True)]
-        return Network(tuple(arrays[::2]), tuple(arrays[1::2]))
+        layers = [layer(self._mean, self._sizes, index) for index in range(len(self._sizes) - 1)]
+        return Network(tuple(weights.T.copy() for weights, _ in layers), tuple(bias.copy() for _, bias in layers))
 
     def load_network(self, network: Network) -> None:
         arrays = [a for weights, bias in zip(network.weights, network.biases, strict=True) for a in (weights.T, bias)]

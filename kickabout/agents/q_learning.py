@@ -12,7 +12,7 @@ BETAS, EPSILON = (0.9, 0.999), 1e-8  # Adam's, as in torch
 
 
 @kernel
-def _layer(network: np.ndarray, sizes: np.ndarray, index: int) -> tuple[np.ndarray, np.ndarray]:
+def layer(network: np.ndarray, sizes: np.ndarray, index: int) -> tuple[np.ndarray, np.ndarray]:
     start = 0
     for i in range(index):
         start += (sizes[i] + 1) * sizes[i + 1]
@@ -24,7 +24,7 @@ def _layer(network: np.ndarray, sizes: np.ndarray, index: int) -> tuple[np.ndarr
 def _activations(network: np.ndarray, sizes: np.ndarray, inputs: np.ndarray) -> list[np.ndarray]:
     activations = [inputs]
     for index in range(len(sizes) - 1):
-        weights, biases = _layer(network, sizes, index)
+        weights, biases = layer(network, sizes, index)
         outputs = np.dot(activations[-1], weights.T)
         least = np.float32(0 if index < len(sizes) - 2 else -np.inf)
         for row in range(len(outputs)):
@@ -82,13 +82,13 @@ def gradient(
         wanted = returns[row] + weights[row] * valuing[row, choosing[row].argmax()]
         slopes[row, action] = 2 * (activations[-1][row, action] - wanted) / len(actions)
     for index in range(len(sizes) - 2, -1, -1):
-        inputs, (of_weights, of_biases) = activations[index], _layer(result, sizes, index)
+        inputs, (of_weights, of_biases) = activations[index], layer(result, sizes, index)
         np.dot(slopes.T, inputs, of_weights)
         for row in range(len(slopes)):
             for j in range(len(of_biases)):
                 of_biases[j] += slopes[row, j]
         if index:
-            slopes = np.dot(slopes, _layer(online, sizes, index)[0])
+            slopes = np.dot(slopes, layer(online, sizes, index)[0])
             for row in range(len(slopes)):
                 for j in range(slopes.shape[1]):
                     slopes[row, j] *= np.float32(inputs[row, j] > 0)

@@ -54,9 +54,8 @@ class DaskCluster(Executor):
     def completed(self, job: Job, items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
         # Dask would search an item's tuples for other tasks, and send a user's own classes by name alone.
         tasks = [cloudpickle.dumps((job, item)) for item in items]
-        running = dict(
-            zip(self._client.map(_work, tasks, pure=False, versions=_versions()), range(len(tasks)), strict=True)
-        )
+        futures = self._client.map(_work, tasks, pure=False, versions=_versions())
+        running = {future: i for i, future in enumerate(futures)}
         try:
             for future in as_completed(running, loop=self._client.loop):
                 try:

@@ -37,6 +37,7 @@ LEAST_SKEW = 0.4  # a training episode is too short to show what it costs not to
 GENERATIONS = 15  # a small budget goes further in at least this many, of fewer gaits
 LEAST_POPULATION = 4
 AUDITION = 16  # episodes, at most, by which a gait is picked for a surface
+OTHER_AUDITIONS = 3  # in a stage, beside the rivals': the baseline's sway, and a search's start and end
 
 
 def trotting(gaits: np.ndarray) -> Policy:
@@ -55,9 +56,9 @@ def _plan(options: TrainGaits, surfaces: int, starts: int) -> list[tuple[Stage, 
     """Each stage and its episodes on a surface. A budget too small for all the stages goes to the last alone."""
     generation = (options.population or LEAST_POPULATION) * (options.trials or TUNING.trials)
     share = options.budget // (surfaces * sum(stage.parts for stage in STAGES))
-    if share >= 2 * (generation + max(starts, len(STAGES) * surfaces) + 3):
+    if share >= 2 * (generation + max(starts, len(STAGES) * surfaces) + OTHER_AUDITIONS):
         return [(stage, stage.parts * share) for stage in STAGES]
-    if options.budget < (least := surfaces * (2 * generation + max(starts, surfaces) + 3)):
+    if options.budget < (least := surfaces * (2 * generation + max(starts, surfaces) + OTHER_AUDITIONS)):
         raise InputError(f"The budget of {options.budget} is less than the {least} episodes of two generations.")
     return [(STAGES[-1]._replace(step=1 / 2), options.budget // surfaces)]
 
@@ -102,7 +103,7 @@ def evolve(
         for stage, share in plan:
             rivals = len(found) or max(len(starts), len(surfaces))
             audition = int(np.clip(share // (8 * (rivals + 2)), 1, AUDITION))
-            left = share - audition * (rivals + 3)
+            left = share - audition * (rivals + OTHER_AUDITIONS)
             population = int(np.clip(left // (trials * GENERATIONS), LEAST_POPULATION, TUNING.population))
             for surface in surfaces:
                 if (stage.seconds, surface) not in usual_sway:

@@ -34,6 +34,10 @@ class VariableKick(Skill):
     def reach(self) -> tuple[float, float]:
         return float(self.distances[0, 0]), float(self.distances[0, -1])
 
+    def nearest(self, targets: np.ndarray) -> np.ndarray:
+        """The rung that each target is given."""
+        return np.abs(self.distances[0] - targets[:, None]).argmin(axis=1)
+
     def motions(self, targets: np.ndarray) -> Keyframes:
         """One plain motion for each target."""
         shortest, longest = self.reach
@@ -42,7 +46,7 @@ class VariableKick(Skill):
             raise InputError(
                 f"{targets[outside][0]:.2f} m is out of reach: this kick covers {shortest:.2f} to {longest:.2f} m."
             )
-        rungs = np.abs(self.distances[0] - targets[:, None]).argmin(axis=1)
+        rungs = self.nearest(targets)
         return Keyframes(self.times[0, rungs], self.poses[0, rungs])
 
     def act(self, sensors: Sensors, state: np.ndarray) -> np.ndarray:
@@ -75,7 +79,7 @@ def by_quadratic(kick: Keyframes, striking: int, delays: np.ndarray, distances: 
 def recalibrated(kick: VariableKick, targets: np.ndarray, distances: np.ndarray) -> VariableKick:
     """Relabels the ladder by a Gaussian process, so that one kick moves a label only part of the way."""
     labels = kick.distances[0]
-    played, scale = np.abs(labels - targets[:, None]).argmin(axis=1), np.sqrt(labels / 2)
+    played, scale = kick.nearest(targets), np.sqrt(labels / 2)
     errors = np.clip((distances - labels[played]) / scale[played], -FLUFFED, FLUFFED)
     alike = np.exp(-0.5 * ((labels - labels[:, None]) / SMOOTHNESS) ** 2)
     covariance = SHARED_SPREAD**2 * alike + OWN_SPREAD**2 * np.eye(len(labels))
