@@ -98,7 +98,7 @@ def main():
     )
     for method, servos, generations in METHODS:
         cells = list(
-            each(study_cell, [(method, servos, generations, standin) for standin in range(101, 106)], options.workers)
+            each(study_cell, [(method, servos, generations, standin) for standin in range(111, 116)], options.workers)
         )
         gaps = [r["gap_mps"] for r in cells if r["gap_mps"] is not None]
         row(

@@ -16,11 +16,11 @@ from kickabout.skills.keyframes import Keyframes
 RAMP, FIELD, ENGINES = "AiboKickRamp-v0", "AiboKickField-v0", ("mujoco", "pybullet")
 AGENTS = ("archive", "hill-climb", "cma", "policy-gradient")
 BASELINE = kickabout.load_policy("aibo-kick-baseline")
-FRESH = range(1 << 30, (1 << 30) + 40)
+TUNING, FRESH = (range(first, first + 40) for first in (1 << 30, 1 << 31))  # seeds that score a kick
 
 
-def ramp_score(policy, engine="mujoco"):
-    return roll_out(Setting(RAMP, engine), policy, FRESH)["score"].mean()
+def ramp_score(policy, engine="mujoco", seeds=FRESH):
+    return roll_out(Setting(RAMP, engine), policy, seeds)["score"].mean()
 
 
 def trained(options):
@@ -29,11 +29,11 @@ def trained(options):
 
 
 def tune(workers):
-    grid, before = list(product((8, 20), (0.5, 1, 2))), ramp_score(BASELINE)
+    grid, before = list(product((8, 20), (0.5, 1, 2))), ramp_score(BASELINE, seeds=TUNING)
     header("Mean gain, m, by population and step", *map(str, grid))
     for agent in AGENTS:
         jobs = [{"agent": agent, "population": p, "step": s, "seed": seed} for p, s in grid for seed in (100, 101, 102)]
-        gains = [ramp_score(policy) - before for policy, _ in each(trained, jobs, workers)]
+        gains = [ramp_score(policy, seeds=TUNING) - before for policy, _ in each(trained, jobs, workers)]
         row(agent, *np.reshape(gains, (len(grid), -1)).mean(axis=1).round(2))
 
 
