@@ -52,6 +52,12 @@ def read_kicks(path: str | Path) -> Episodes:
     }
 
 
+def read_roll_outs(path: str | Path) -> tuple[np.ndarray, np.ndarray]:
+    """How far a ball rolled on a carpet (m), and how long it took to stop (s)."""
+    distances, times = read_columns(path, {"distance": "distance_m", "time": "time_s"})
+    return distances, times
+
+
 def kick_statistics(kicks: Episodes) -> dict[str, float]:
     crossings = kicks["crossing_offset_m"][kicks["crossed"]]
     return {

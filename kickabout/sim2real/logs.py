@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.ndimage import median_filter
 
 from kickabout.errors import InputError
@@ -114,15 +115,26 @@ def read_logs(paths: str | Path | Iterable[str | Path], rate_hz: float | None = 
     )
 
 
+def log_header(joints: Sequence[str]) -> str:
+    """The first line of a log, with its newline."""
+    names = [f"{side}_{joint}_rad" for side in ("cmd", "meas") for joint in joints]
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(["run", "t_s", *names])
+    return line.getvalue()
+
+
+def log_row(run_index: int, seconds: float, commands: ArrayLike, angles: ArrayLike) -> str:
+    """One frame, with its newline. It has every digit, so that `read_logs` gives the same numbers back."""
+    radians = np.concatenate([commands, angles], dtype=float).tolist()
+    return f"{run_index},{seconds:.12g},{','.join(map(repr, radians))}\n"
+
+
 def write_log(path: str | Path, log: JointLog) -> None:
-    """Write every digit, so that `read_logs` gives the same numbers back."""
-    text = io.StringIO()
-    names = [f"{side}_{joint}_rad" for side in ("cmd", "meas") for joint in log.joints]
-    csv.writer(text, lineterminator="\n").writerow(["run", "t_s", *names])
+    lines = [log_header(log.joints)]
     for index, run in enumerate(log.runs):
-        for frame, row in enumerate(np.hstack([run.commands, run.angles])):
-            text.write(f"{index},{frame * log.dt:.12g},{','.join(map(repr, row.tolist()))}\n")
-    write_atomically(path, text.getvalue())
+        for frame in range(len(run)):
+            lines.append(log_row(index, frame * log.dt, run.commands[frame], run.angles[frame]))
+    write_atomically(path, "".join(lines))
 
 
 def _read_log(path: str | Path, rate_hz: float | None) -> JointLog:
