@@ -1,4 +1,4 @@
-"""The one error that means "the input is wrong", and two checks that raise it."""
+"""The error that means "the input is wrong", and the checks that raise it."""
 
 import difflib
 import numbers
@@ -22,3 +22,15 @@ def one_of(name: object, valid: Collection[object], what: str) -> None:
 def within(value: object, low: float, high: float, what: str) -> None:
     if not isinstance(value, numbers.Real) or not low <= float(value) <= high:
         raise InputError(f"{what} must be a number from {low:g} to {high:g}, not {value!r}.")
+
+
+class UnusedOption(InputError):
+    """An option that could have no effect where it was given."""
+
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(name, reason)
+        self.name = name
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"--{self.name.replace('_', '-')} would have no effect, since {self.reason}; leave it out."
