@@ -4,14 +4,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-
-from threadpoolctl import OpenBLASController, ThreadpoolController
+from typing import Any
 
 
 @cache
-def _blas_libraries() -> ThreadpoolController:
+def _blas_libraries() -> Any:
     """NumPy and SciPy each bring their own, and only one that is loaded can be limited."""
     import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController  # not above: the light install for robots lacks it
 
     return ThreadpoolController().select(user_api="blas")
 
@@ -19,6 +19,8 @@ def _blas_libraries() -> ThreadpoolController:
 @contextmanager
 def _in_control() -> Iterator[None]:
     """threadpoolctl ignores every thread but the first that set a limit, until it is told to forget that one."""
+    from threadpoolctl import OpenBLASController
+
     OpenBLASController.clear_controlling_thread(force=True)
     yield
     OpenBLASController.clear_controlling_thread()

@@ -1,6 +1,5 @@
 """Robot descriptions, motions and trained policies that ship with Kickabout."""
 
-from functools import cache
 from pathlib import Path
 
 from kickabout.assets.spec import read_robot
@@ -12,7 +11,6 @@ __all__ = ["ASSETS", "load_robot", "read_robot"]
 ASSETS = Path(__file__).parent
 
 
-@cache
 def load_robot(name: str) -> RobotSpec:
     one_of(name, [path.stem for path in ASSETS.glob("*.urdf")], "robot")
     return read_robot(ASSETS / f"{name}.toml")

@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
 from itertools import repeat
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 
+from kickabout.assets.sources import Store, depend_on
 from kickabout.errors import InputError, one_of
 
 Colour = tuple[float, ...]
@@ -77,7 +77,7 @@ def _mesh_box(geometry: ElementTree.Element, urdf: Path) -> tuple[tuple[float, .
     import trimesh
 
     name = re.sub(r"^(package://[^/]+/|file://)", "", geometry.attrib["filename"])
-    path = next((folder / name for folder in urdf.parents if (folder / name).is_file()), None)
+    path = next((folder / name for folder in urdf.parents if depend_on(folder / name)), None)
     if path is None:
         raise InputError(f"{urdf} names the mesh {name}, which is neither beside it nor in a folder above it.")
     low, high = trimesh.load_mesh(path).bounds * _numbers(geometry, "scale", "1 1 1")
@@ -132,9 +132,17 @@ def _link(
     )
 
 
-@cache
-def read_urdf(path: Path) -> tuple[Link, ...]:
+_PARSED = Store[tuple[Link, ...]](size=32)
+
+
+def read_urdf(path: str | Path) -> tuple[Link, ...]:
     """The links, depth first from the root: the order in which both engines number them."""
+    urdf = Path(path).absolute()
+    return _PARSED.get(urdf, lambda: _parse(urdf))
+
+
+def _parse(path: Path) -> tuple[Link, ...]:
+    depend_on(path)
     try:
         robot = ElementTree.parse(path).getroot()
         painted = robot.findall(".//material[color]")

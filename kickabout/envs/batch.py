@@ -4,6 +4,7 @@ import signal
 import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from copy import deepcopy
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
@@ -33,6 +34,7 @@ class _Shard:
         self.task, self._first = make_task(env, size, **options), first
         self._rows = np.arange(size, dtype=np.int32)
         self._rngs = [np.random.default_rng() for _ in range(size)]
+        self._reset_options: list[Mapping[str, Any] | None] = [None] * size  # which each autoreset uses again
 
     def reset(self, starts: Starts) -> np.ndarray:
         for place, (seed, options) in starts.items():
@@ -40,7 +42,17 @@ class _Shard:
                 if seed is not None:
                     self._rngs[row] = np.random.default_rng(seed)
                 self.task.reset(row, self._rngs[row], options)
+                self._reset_options[row] = deepcopy(options)
         return self.task.observations
+
+    def autoreset(self, places: list[int]) -> np.ndarray:
+        for place in places:
+            if 0 <= (row := place - self._first) < self.task.size:
+                self._autoreset(row)
+        return self.task.observations
+
+    def _autoreset(self, row: int) -> None:
+        self.task.reset(row, self._rngs[row], self._reset_options[row])
 
     def step(self, actions: np.ndarray, restart: np.ndarray) -> Step:
         task = self.task
@@ -49,7 +61,7 @@ class _Shard:
             rewards, (terminated, truncated) = np.zeros(task.size), np.zeros((2, task.size), bool)
             rewards[rows], terminated[rows], truncated[rows] = task.step(rows, actions[rows])
             for row in self._rows[restart].tolist():
-                task.reset(row, self._rngs[row])
+                self._autoreset(row)
         else:
             rewards, terminated, truncated = task.step(self._rows, actions)
         summaries = {self._first + row: task.summary(row) for row in self._rows[terminated | truncated].tolist()}
@@ -83,7 +95,9 @@ class Batch:
     """This process holds the first share of the rows, and a worker each other share. No result depends on that."""
 
     def __init__(self, env: Env, size: int, workers: int, options: dict[str, Any]) -> None:
-        if not isinstance(workers, int) or not 1 <= workers <= max(size, 1):
+        if not isinstance(size, int | np.integer) or size < 1:
+            raise InputError(f"The number of envs must be a whole number of 1 or more, not {size!r}.")
+        if not isinstance(workers, int) or not 1 <= workers <= size:
             raise InputError(f"A batch of {size} takes 1 to {size} workers, not {workers!r}.")
         self._shares = [slice(size * i // workers, size * (i + 1) // workers) for i in range(workers)]
         self._own = _Shard(env, 0, self._shares[0].stop, options)
@@ -91,6 +105,7 @@ class Batch:
         self._pipes = [self._start((task_class(env), s.start, s.stop - s.start, options)) for s in self._shares[1:]]
         self._unanswered: list[Connection] = []
         self._stop_workers = weakref.finalize(self, _close, self._pipes)
+        self.for_rows(lambda task: None)  # workers build their shares now, from the files as this one found them
 
     @staticmethod
     def _start(arguments: tuple[Any, ...]) -> Connection:
@@ -130,6 +145,10 @@ class Batch:
     def reset(self, starts: Starts) -> np.ndarray:
         """Begin episodes in these rows, and return every row's observation. No seed continues a row's generator."""
         return np.concatenate(self._call("reset", lambda _: (starts,)))
+
+    def autoreset(self, rows: list[int]) -> np.ndarray:
+        """Like `reset`, with the options that each of these rows was last reset with."""
+        return np.concatenate(self._call("autoreset", lambda _: (rows,)))
 
     def step(self, actions: np.ndarray, restart: np.ndarray) -> Step:
         """Rows that are marked in `restart` begin an episode instead of acting. `actions` have been checked."""

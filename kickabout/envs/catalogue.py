@@ -1,6 +1,5 @@
 """The env ids, and how a task is made from one. Importing this loads neither an engine nor a task."""
 
-import inspect
 import pkgutil
 from typing import TYPE_CHECKING, Any, Union
 
@@ -32,16 +31,19 @@ def task_class(env: Env) -> "type[Task]":
 
 
 def has_robot(env: Env) -> bool:
-    """Whether it takes the options that every simulated robot has."""
-    return "common" in inspect.signature(task_class(env)).parameters
+    """Whether it simulates a robot, on whichever engine it is given."""
+    from kickabout.envs.options import declared_options
+    from kickabout.envs.robot_task import RobotTask
+
+    task = task_class(env)
+    return issubclass(task, RobotTask) and "engine" in declared_options(task)
 
 
-def make_task(env: Env, size: int, **options: Any) -> "Task":
-    make = task_class(env)
-    valid = [name for name in inspect.signature(make).parameters if name not in ("common", "size")]
-    for name in options:
-        one_of(name, (*valid, *COMMON_OPTIONS * has_robot(env)), f"{getattr(env, '__name__', env)} option")
-    return make(size=size, **options)
+def make_task(env: Env, size: int, /, **options: Any) -> "Task":
+    """Every option takes effect, or is refused."""
+    from kickabout.envs.options import build
+
+    return build(task_class(env), getattr(env, "__name__", str(env)), size, options)
 
 
 def _register(env_id: str, env: Env) -> None:

@@ -25,8 +25,9 @@ def film(
     task = setting.task(1)
     if not isinstance(task, RobotTask):
         frames = []
-        play(task, policy, [seed], watch=lambda rows, actions: frames.append(task.render(0, mode)))
-        return task.interface.dt, iter([*frames, task.render(0, mode)])
+        play(task, policy, [seed], [options or {}], lambda rows, actions: frames.append(task.render(0, mode)))
+        frames.append(task.render(0, mode))
+        return task.interface.dt, (frame for i, frame in enumerate(frames) if i * task.interface.dt < seconds)
     period, views = task.world.scene.robot.period, list[View]()
     stride = max(1, round(FRAME_TIME / period))
     task.spectator = lambda: views.append(task.view(0))

@@ -8,6 +8,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.utils import EzPickle
 
 from kickabout.envs.catalogue import Env, make_task
+from kickabout.envs.options import is_option, set_attribute
 from kickabout.errors import one_of
 
 RENDER_MODES = ["rgb_array", "human"]
@@ -22,11 +23,29 @@ class TaskEnv(gymnasium.Env, EzPickle):
     def __init__(self, env_id: Env, render_mode: str | None = None, **options: Any) -> None:
         EzPickle.__init__(self, env_id, render_mode, **options)
         one_of(render_mode, [None, *RENDER_MODES], "render mode")
-        self.task = make_task(env_id, 1, **options)
-        self.dt, self.render_mode = self.task.interface.dt, render_mode
+        task = make_task(env_id, 1, **options)
+        self.dt, self.render_mode = task.interface.dt, render_mode
         self.metadata = self.metadata | {"render_fps": round(1 / self.dt)}
-        self.observation_space, self.action_space = self.task.spaces()
+        self.observation_space, self.action_space = task.spaces()
         self._ready = False
+        self.task = task  # last, since from here on an attribute with an option's name goes to the task
+
+    def _is_option(self, name: str) -> bool:
+        return "task" in vars(self) and name not in vars(self) and is_option(self.task, name)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.task, name) if self._is_option(name) else object.__getattribute__(self, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """An option that is set on the env goes to its task, which takes it or refuses it."""
+        if self._is_option(name):
+            set_attribute(self.task, name, value)
+        else:
+            super().__setattr__(name, value)
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """What `set_attr` of Gymnasium's own vector envs comes to."""
+        return super().set_wrapper_attr(name, value, force=force or self._is_option(name))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
         super().reset(seed=seed)

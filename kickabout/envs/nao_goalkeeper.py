@@ -38,10 +38,11 @@ class NaoGoalkeeper(RobotTask):
     camera = Camera(distance=2.9, yaw=62, pitch=-24, offset=(0.55, 0, 0.12), follows="nothing")
 
     def __init__(self, stage: int | str = 3, reward: str = "sparse", **common: Any) -> None:
-        one_of(stage, STAGES, "stage")
+        self.stage = stage
         one_of(reward, ("sparse", "shaped"), "reward")
         super().__init__(GOAL, layout=BODY, **common)
-        self._stage, self._shaped, self._moves = STAGES[stage], reward == "shaped", KeeperMoves(self.size)
+        self._shaped = reward == "shaped"
+        self._moves = KeeperMoves(self.size)
         self.observations = np.zeros((self.size, KEEPER.layout.size), np.float32)
         self._bounds = KEEPER.layout.bounds()
         self._angle, self._speed, self._hint, self._gap = np.zeros((4, self.size))
@@ -50,9 +51,19 @@ class NaoGoalkeeper(RobotTask):
         self._frame = np.zeros((self.size, 4))  # ball x, y and keeper x, y when the camera last looked
         self._seen, self._velocity = np.zeros((2, self.size, 2))  # the ball on the field, as tracked
 
+    @property
+    def stage(self) -> int | str:
+        """Setting it changes the shots from each row's next reset on."""
+        return self._stage
+
+    @stage.setter
+    def stage(self, stage: int | str) -> None:
+        one_of(stage, STAGES, "stage")
+        self._stage = stage
+
     def _place(self, row: int, specimen: Specimen, rng: np.random.Generator, **options: Any) -> None:
-        self._angle[row], self._speed[row], self._hint[row] = draw_shot(self._stage, rng)
-        self._kick_cycle[row] = round(self._stage.run_up / gait.PERIOD)
+        self._angle[row], self._speed[row], self._hint[row] = draw_shot(STAGES[self.stage], rng)
+        self._kick_cycle[row] = round(STAGES[self.stage].run_up / gait.PERIOD)
         self.world.reset(row, specimen, rng, ball=at_rest(MARK, 0, SPL_BALL.radius))
         self._moves.reset(row)
         self._cycle[row], self._scored[row], self._fouled[row] = 0, False, False
@@ -125,4 +136,5 @@ class NaoGoalkeeper(RobotTask):
 
     def view(self, row: int) -> View:
         view, seconds_left = super().view(row), (self._kick_cycle[row] - self._cycle[row]) * gait.PERIOD
-        return replace(view, figures=(*view.figures, striker(self._hint[row], seconds_left, self._stage.run_up)))
+        run_up = self._kick_cycle[row] * gait.PERIOD
+        return replace(view, figures=(*view.figures, striker(self._hint[row], seconds_left, run_up)))

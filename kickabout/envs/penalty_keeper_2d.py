@@ -59,20 +59,32 @@ class PenaltyKeeper2D(Task):
     seconds = 6.0
 
     def __init__(self, size: int = 1, stage: int = 3, reward: str = "sparse", observation: str = "continuous") -> None:
-        one_of(stage, WIDEST_DEG, "stage")
+        self.stage = stage
         one_of(reward, ("sparse", "shaped"), "reward")
         one_of(observation, OBSERVATIONS, "observation")
         self.interface = Interface("point", (), (), (), (), DT, Layout(OBSERVATIONS[observation]), MOVES)
         self.mirror = Mirror(*MIRRORS[observation], np.roll(np.arange(len(MOVES)), 3))
         super().__init__(size)
-        self._widest, self._shaped, self._binned = WIDEST_DEG[stage], reward == "shaped", observation == "bins"
+        self._shaped = reward == "shaped"
+        self._binned = observation == "bins"
         self.observations = np.zeros((size, self.interface.layout.size), np.float32)
         self._ball, self._keeper = np.zeros((2, size, 4))
         self._angle, self._streams = np.zeros(size), np.zeros(size, np.uint64)
         self._saved = np.zeros(size, bool)
 
+    @property
+    def stage(self) -> int:
+        """Setting it changes the shots from each row's next reset on."""
+        return self._stage
+
+    @stage.setter
+    def stage(self, stage: int) -> None:
+        one_of(stage, WIDEST_DEG, "stage")
+        self._stage = stage
+
     def _start(self, row: int, rng: np.random.Generator, **options: object) -> None:
-        self._angle[row] = angle = math.radians(rng.integers(-self._widest, self._widest + 1))
+        widest = WIDEST_DEG[self.stage]
+        self._angle[row] = angle = math.radians(rng.integers(-widest, widest + 1))
         self._ball[row] = MARK, 0, -KICK_SPEED * math.cos(angle), KICK_SPEED * math.sin(angle)
         self._keeper[row], self._streams[row], self._saved[row] = 0, rng.integers(1 << 63), False
         self._observe(np.array([row]))

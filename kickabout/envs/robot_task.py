@@ -2,18 +2,22 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Protocol
+from copy import deepcopy
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from kickabout.assets.spec import up_to_date
 from kickabout.compiled import kernel
+from kickabout.envs.command_filters import FilterFactory, make_filter
 from kickabout.envs.task import Task
 from kickabout.errors import InputError
 from kickabout.physics.scene import Scene
 from kickabout.physics.specimen import Specimen, draw_specimen, ideal_specimen
 from kickabout.physics.view import Camera, Figure, View
 from kickabout.physics.world import World
-from kickabout.robot import Layout, Sensors
+from kickabout.robot import Layout
 
 if TYPE_CHECKING:
     from kickabout.physics.renderer import Renderer
@@ -22,16 +26,32 @@ FIRST_RANDOM_SPECIMEN = 1 << 32  # so that no numbered specimen is ever met in t
 SpecimenChoice = int | str | Specimen | Callable[[np.random.Generator], Specimen] | None
 
 
-class CommandFilter(Protocol):
-    """Changes joint targets on their way to the simulated servos. This is how grounding enters."""
-
-    def reset(self, row: int, sensors: Sensors, rng: np.random.Generator) -> None: ...
-
-    def __call__(self, rows: np.ndarray, sensors: Sensors, targets: np.ndarray) -> np.ndarray:
-        """New targets, (len(rows), joints), from the ones given. `sensors` covers the whole batch."""
+def _check_specimen(choice: object) -> None:
+    is_seed = isinstance(choice, int | np.integer) and not isinstance(choice, bool) and choice >= 0
+    is_word = isinstance(choice, str) and choice in ("nominal", "random", "ideal")
+    if not (is_seed or is_word or callable(choice) or isinstance(choice, Specimen | None)):
+        raise InputError(f'A specimen is "nominal", "random", "ideal" or a seed of 0 or more, not {choice!r}.')
 
 
-FilterFactory = Callable[[World], CommandFilter]
+def _as_interface_sees(scene: Scene) -> tuple[object, ...]:
+    robot = scene.robot
+    limits = [(motor.lower, motor.upper) for name, motor in robot.motors.items() if name in scene.joints]
+    start = [robot.poses.get(scene.pose, {}).get(joint, 0.0) for joint in scene.joints]
+    return robot.period, limits, start, scene.pose in robot.poses, robot.sensors, len(robot.pads)
+
+
+def _with_edits(scene: Scene) -> Scene:
+    """The scene with its robot as the files now describe it."""
+    robot = up_to_date(scene.robot)
+    if robot is scene.robot:
+        return scene
+    edited = replace(scene, robot=robot)
+    if _as_interface_sees(edited) != _as_interface_sees(scene):
+        raise InputError(
+            f"The period, joint limits, start pose or sensors of {robot.name} have been edited since the task's "
+            "interface was made; run the file that defines the task again."
+        )
+    return edited
 
 
 @kernel
@@ -46,6 +66,7 @@ def _paced(rows: np.ndarray, targets: np.ndarray, last: np.ndarray, most: np.nda
 
 class RobotTask(Task):
     camera: Camera
+    fixed_attributes = (*Task.fixed_attributes, "engine", "specimen", "command_filter", "world")
 
     def __init__(
         self,
@@ -57,6 +78,7 @@ class RobotTask(Task):
         layout: Layout | None = None,
     ) -> None:
         """`layout` is what the world senses, where that is more than the observation."""
+        scene = _with_edits(scene)
         self.world = World(scene, layout or self.interface.layout, size, engine)
         super().__init__(size)
         self.sensors, self.observations = self.world.sensors, self.world.sensors.values
@@ -67,24 +89,30 @@ class RobotTask(Task):
         self.spectator: Callable[[], None] | None = None  # called before each control cycle
         self.configure(specimen, command_filter)
 
-    def configure(self, specimen: SpecimenChoice, command_filter: FilterFactory | None) -> None:
-        """Change the robots and their grounding from the next reset on, without rebuilding the world."""
+    def _drawing(self, choice: SpecimenChoice) -> Callable[[np.random.Generator], Specimen]:
         spec = self.world.scene.robot
-        self._draw: Callable[[np.random.Generator], Specimen]
-        if callable(specimen):
-            self._draw = specimen
-        elif specimen == "random":
-            self._draw = lambda rng: draw_specimen(spec, int(rng.integers(FIRST_RANDOM_SPECIMEN, 1 << 62)))
+        links = len(self.world.nominal.mass_scale)
+        if callable(choice):
+            return choice
+        if choice == "random":
+            return lambda rng: draw_specimen(spec, int(rng.integers(FIRST_RANDOM_SPECIMEN, 1 << 62)), links)
+        if isinstance(choice, Specimen):
+            specimen = deepcopy(choice)  # the world skips one that it has met, even if its arrays have changed
+        elif choice is None or choice == "nominal":
+            specimen = self.world.nominal
+        elif choice == "ideal":
+            specimen = ideal_specimen(spec)
         else:
-            if specimen == "ideal":
-                specimen = ideal_specimen(spec)
-            elif isinstance(specimen, int | np.integer) and specimen >= 0:
-                specimen = draw_specimen(spec, int(specimen))
-            if not isinstance(specimen, Specimen | None):
-                raise InputError(f'A specimen is None, "random", "ideal" or a seed of 0 or more, not {specimen!r}.')
-            fixed = specimen or self.world.nominal
-            self._draw = lambda rng: fixed
-        self._filter = command_filter(self.world) if command_filter else None
+            specimen = draw_specimen(spec, int(choice), links)
+        return lambda rng: specimen
+
+    def configure(self, specimen: SpecimenChoice, command_filter: FilterFactory | None) -> None:
+        """Change the robots and their filter before a reset of every row, without rebuilding the world."""
+        _check_specimen(specimen)
+        self._draw = self._drawing(specimen)
+        self._filter = None if command_filter is None else make_filter(command_filter, self.world)
+        self.specimen_choice = specimen
+        self.filter_factory = command_filter
 
     @abstractmethod
     def _place(self, row: int, specimen: Specimen, rng: np.random.Generator, **options: Any) -> None:

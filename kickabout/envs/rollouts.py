@@ -3,28 +3,41 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
 
-from kickabout.envs.catalogue import has_robot, make_task
-from kickabout.envs.robot_task import FilterFactory, RobotTask, SpecimenChoice
+from kickabout.assets.sources import Store, current_run
+from kickabout.envs.catalogue import TASKS, has_robot, make_task, task_class
+from kickabout.envs.command_filters import FilterFactory, in_series
+from kickabout.envs.robot_task import RobotTask, SpecimenChoice
 from kickabout.envs.task import Summary, Task
-from kickabout.errors import one_of
+from kickabout.errors import InputError, one_of
 from kickabout.skills.policy import Policy
 
+DEFAULT_ENGINE = "pybullet"
 WIDTH = {"pybullet": 12, "mujoco": 128}  # wider batches are no quicker, and on PyBullet they cost memory
 Episodes = dict[str, np.ndarray]  # "score" (the sum of rewards), "steps" and the task's summary, by episode
 
 
+class _Built(NamedTuple):
+    """A task, and what it chose for itself before any setting changed it."""
+
+    task: Task
+    specimen: SpecimenChoice = None
+    command_filter: FilterFactory | None = None
+
+
+_BUILT = Store[_Built](size=4)
+
+
 @dataclass(frozen=True)
 class Setting:
-    """An env and its options."""
+    """An env and its options. With no `specimen` the task keeps its own, and `command_filter` joins the task's own."""
 
     env: str
-    engine: str = "pybullet"
+    engine: str = DEFAULT_ENGINE
     specimen: SpecimenChoice = None
     command_filter: FilterFactory | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -32,20 +45,43 @@ class Setting:
     @property
     def width(self) -> int:
         one_of(self.engine, WIDTH, "engine")
-        return WIDTH[self.engine]
+        return WIDTH[self.engine] if issubclass(task_class(self.env), RobotTask) else max(WIDTH.values())
 
     def task(self, size: int) -> Task:
-        """A task that later calls in this process will reuse."""
-        task = _cached_task(self.env, self.engine, size, cloudpickle.dumps(sorted(self.options.items())))
+        """A task that later calls in this thread will reuse, until a file that it was made from is edited."""
+        options = self._options_with_engine()
+        pickled = cloudpickle.dumps(sorted(options.items()))  # a course or a surface may be a list or a mapping
+        # A user's task may read files and variables that nobody watches, so each run builds it anew.
+        run = None if isinstance(TASKS.get(self.env), str) else current_run()
+        key = task_class(self.env), size, pickled, run
+        built = _BUILT.get(key, lambda: self._build(size, dict(cloudpickle.loads(pickled))))
+        if isinstance(built.task, RobotTask):
+            specimen = built.specimen if self.specimen is None else self.specimen
+            built.task.configure(specimen, in_series(self.command_filter, built.command_filter))
+        else:
+            self._check_needs_no_robot()
+        return built.task
+
+    def _options_with_engine(self) -> dict[str, Any]:
+        one_of(self.engine, WIDTH, "engine")
+        if self.options.get("engine", self.engine) != self.engine:
+            raise InputError(f"The options ask for {self.options['engine']}, but the engine is {self.engine}.")
+        if has_robot(self.env):
+            return {**self.options, "engine": self.engine}
+        if self.engine != DEFAULT_ENGINE and issubclass(task_class(self.env), RobotTask):
+            raise InputError(f"{self.env} has no choice of engine, so it cannot run on {self.engine}.")
+        return dict(self.options)
+
+    def _check_needs_no_robot(self) -> None:
+        for name in ("command_filter",):
+            if getattr(self, name) is not None:
+                raise InputError(f"{self.env} simulates no robot, so it takes no {name}.")
+
+    def _build(self, size: int, options: dict[str, Any]) -> _Built:
+        task = make_task(self.env, size, **options)
         if isinstance(task, RobotTask):
-            task.configure(self.specimen, self.command_filter)
-        return task
-
-
-@lru_cache(maxsize=4)
-def _cached_task(env: str, engine: str, size: int, options: bytes) -> Task:
-    """The options are pickled, because a course or a surface may be a list or a mapping."""
-    return make_task(env, size, **dict(cloudpickle.loads(options)), **({"engine": engine} if has_robot(env) else {}))
+            return _Built(task, task.specimen_choice, task.filter_factory)
+        return _Built(task)
 
 
 @dataclass(frozen=True)
@@ -99,6 +135,8 @@ def roll_out(
 ) -> Episodes:
     """One episode for each seed. A population has one member for each seed; `options` are for `reset`."""
     workers, seeds = workers or Workers(), np.asarray(seeds)
+    if options is not None and (isinstance(options, Mapping) or len(options) != len(seeds)):
+        raise InputError(f"{len(seeds)} episodes need a list of {len(seeds)} sets of reset options, one for each.")
     jobs = [
         (
             setting,

@@ -8,7 +8,9 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from kickabout.envs.batch import Batch
 from kickabout.envs.catalogue import Env
+from kickabout.envs.options import set_attribute
 from kickabout.envs.task import Task
+from kickabout.errors import InputError, one_of
 
 
 class TaskVecEnv(VecEnv):
@@ -17,6 +19,7 @@ class TaskVecEnv(VecEnv):
     def __init__(
         self, env_id: Env, num_envs: int, render_mode: str | None = None, workers: int = 1, **options: Any
     ) -> None:
+        one_of(render_mode, [None, "rgb_array", "human"], "render mode")
         self._batch, self.render_mode = Batch(env_id, num_envs, workers, options), render_mode
         self.task = self._batch.task  # with several workers, it holds only the first one's rows
         super().__init__(num_envs, *self.task.spaces())
@@ -48,7 +51,7 @@ class TaskVecEnv(VecEnv):
             }
             self._returns[row] = self._lengths[row] = 0
         if summaries:
-            observations = self._batch.reset(dict.fromkeys(summaries, (None, None)))
+            observations = self._batch.autoreset(list(summaries))
         return observations, rewards.astype(np.float32), terminated | truncated, infos
 
     def get_images(self) -> Sequence[np.ndarray | None]:
@@ -66,11 +69,17 @@ class TaskVecEnv(VecEnv):
             return [self.render_mode for _ in self._get_indices(indices)]
         return self._of_rows(lambda task: getattr(task, attr_name), indices)
 
+    def _check_covers_all(self, indices: VecEnvIndices, name: str) -> None:
+        if {row % self.num_envs for row in self._get_indices(indices)} != set(range(self.num_envs)):
+            raise InputError(f"The envs of a batch are one task, so {name} reaches all of them; leave out indices.")
+
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """The rows are one task, so this sets the attribute for all of them."""
-        self._batch.for_rows(lambda task: setattr(task, attr_name, value))
+        self._check_covers_all(indices, attr_name)
+        self._batch.for_rows(lambda task: set_attribute(task, attr_name, value))
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        """Calls the task's method once in each worker, however many envs that holds."""
+        self._check_covers_all(indices, method_name)
         return self._of_rows(lambda task: getattr(task, method_name)(*args, **kwargs), indices)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:

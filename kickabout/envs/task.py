@@ -1,7 +1,9 @@
 """The stepping core. A task is a batch of episodes; Gymnasium, SB3 and rollouts are thin layers over it."""
 
+import functools
+import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,6 +26,17 @@ def _count_step(rows: np.ndarray, steps: np.ndarray, limit: int) -> np.ndarray:
     return last
 
 
+def _recording(owner: type, constructor: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(constructor)
+    def record_and_construct(task: "Task", /, *arguments: Any, **keywords: Any) -> None:
+        received = inspect.signature(constructor).bind_partial(task, *arguments).arguments | keywords
+        del received[next(iter(received))]  # the task itself
+        vars(task).setdefault("constructor_arguments", {})[owner] = received
+        constructor(task, *arguments, **keywords)
+
+    return record_and_construct
+
+
 class Task(ABC):
     """`rows` are sorted int32 indices. Actions and results have one entry for each of them."""
 
@@ -32,8 +45,17 @@ class Task(ABC):
     seconds: float  # the time limit
     reset_options: ClassVar[tuple[str, ...]] = ()
     observations: np.ndarray  # float32, (size, interface.layout.size); overwritten by every step
+    constructor_arguments: dict[type, dict[str, Any]]  # of each class's __init__, to find options lost on the way
+    # What is read only while the task is built, so that setting it afterwards would change nothing.
+    fixed_attributes: ClassVar[tuple[str, ...]] = ("size", "seconds", "interface", "render_mode")
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if "__init__" in vars(cls):
+            cls.__init__ = _recording(cls, cls.__init__)  # type: ignore[method-assign]
 
     def __init__(self, size: int) -> None:
+        vars(self).setdefault("constructor_arguments", {})
         self.size = size
         self.steps = np.zeros(size, np.int64)
         self._step_limit = round(self.seconds / self.interface.dt)
@@ -61,9 +83,16 @@ class Task(ABC):
         observed, moves = spaces.Box(*self.interface.layout.bounds()), self.interface.moves
         return observed, spaces.Discrete(len(moves)) if moves else spaces.Box(-1, 1, (len(self.interface.joints),))
 
-    def reset(self, row: int, rng: np.random.Generator, options: Mapping[str, Any] | None = None) -> None:
+    def check_reset_options(self, options: Mapping[str, Any] | None) -> None:
+        if not isinstance(options, Mapping | None):
+            raise InputError(f"Reset options are a mapping from names to values, not {options!r}.")
         for name in options or ():
-            one_of(name, self.reset_options or ["no options"], "reset option")
+            if not self.reset_options:
+                raise InputError(f"{type(self).__name__} has no reset options, so it cannot take {name}.")
+            one_of(name, self.reset_options, "reset option")
+
+    def reset(self, row: int, rng: np.random.Generator, options: Mapping[str, Any] | None = None) -> None:
+        self.check_reset_options(options)
         self.steps[row] = 0
         self._start(row, rng, **(options or {}))
 

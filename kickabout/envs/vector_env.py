@@ -15,7 +15,10 @@ from kickabout.errors import InputError, one_of
 
 
 class TaskVectorEnv(VectorEnv, EzPickle):
-    """Row i of `reset(seed=s)` is bit-equal to a single env with seed s + i, on any number of `workers`."""
+    """Row i of `reset(seed=s)` is bit-equal to a single env with seed s + i, on any number of `workers`.
+
+    A row keeps its reset options through autoresets, until `reset` gives it others.
+    """
 
     metadata = {"render_modes": ["rgb_array"], "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
@@ -33,16 +36,23 @@ class TaskVectorEnv(VectorEnv, EzPickle):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._ended: np.ndarray | None = None
 
+    def _seeds_of_rows(self, seed: int | Sequence[int | None] | None) -> Sequence[int | None]:
+        if not isinstance(seed, Sequence | np.ndarray):
+            return [None if seed is None else seed + row for row in range(self.num_envs)]
+        if len(seed) != self.num_envs:
+            raise InputError(f"{self.num_envs} envs need one seed or {self.num_envs}, not {len(seed)}.")
+        return seed
+
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        seeds = (
-            seed if isinstance(seed, Sequence) else [seed if seed is None else seed + i for i in range(self.num_envs)]
-        )
-        if len(seeds) != self.num_envs:
-            raise InputError(f"{self.num_envs} envs need one seed or {self.num_envs}, not {len(seeds)}.")
+        seeds = self._seeds_of_rows(seed)
         options = dict(options or {})
-        wanted = options.pop("reset_mask", np.ones(self.num_envs, bool))
+        wanted = np.asarray(options.pop("reset_mask", np.ones(self.num_envs, bool)))
+        if wanted.dtype != bool or wanted.shape != (self.num_envs,):
+            raise InputError(f"A reset_mask is {self.num_envs} booleans, not {wanted.dtype} of shape {wanted.shape}.")
+        if self._ended is None and not wanted.all():
+            raise ResetNeeded("Reset every env once before using a reset_mask.")
         observations = self._batch.reset({row: (seeds[row], options) for row in np.flatnonzero(wanted).tolist()})
         self._ended = ~wanted if self._ended is None else self._ended & ~wanted
         return observations, {}

@@ -14,8 +14,8 @@ from kickabout.errors import InputError, one_of
 from kickabout.experiments import options as o
 from kickabout.experiments import robot_options
 from kickabout.experiments.gaits_options import TrainGaits
+from kickabout.experiments.isolation import isolated
 from kickabout.experiments.reach_options import TrainReach
-from kickabout.threads import one_blas_thread
 
 if TYPE_CHECKING:
     from kickabout.experiments.report import Section
@@ -108,7 +108,7 @@ def run_inside(folder: Path, command: str, given: Mapping[str, Any]) -> dict[str
     return part.result() if part.finished and part.file("report.html").exists() else _carry_out(part)
 
 
-@one_blas_thread()
+@isolated()
 def _carry_out(run: "Run") -> dict[str, Any]:
     with run:
         if not run.finished or run.command == "sweep":  # it retries failed cells, and takes up an edited grid

@@ -12,9 +12,10 @@ from distributed import Client, KilledWorker, as_completed
 
 from kickabout.errors import InputError
 from kickabout.experiments.executors import Executor, Job, WorkerDied
+from kickabout.experiments.extensions import carrying
 
 CONNECT_TIMEOUT = 10  # s
-_ONE_AT_A_TIME = threading.Lock()  # a process reuses its simulators, so a worker's threads must take turns
+_ONE_AT_A_TIME = threading.Lock()  # each job registers its sender's tasks for the whole process
 
 
 @cache
@@ -53,7 +54,7 @@ class DaskCluster(Executor):
 
     def completed(self, job: Job, items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
         # Dask would search an item's tuples for other tasks, and send a user's own classes by name alone.
-        tasks = [cloudpickle.dumps((job, item)) for item in items]
+        tasks = [cloudpickle.dumps((carrying(job), item)) for item in items]
         futures = self._client.map(_work, tasks, pure=False, versions=_versions())
         running = {future: i for i, future in enumerate(futures)}
         try:

@@ -7,14 +7,19 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from pathlib import Path
 from typing import Any
 
 import loky
 from loky.process_executor import TerminatedWorkerError
 
 from kickabout.envs.batch import ONE_THREAD
+from kickabout.envs.catalogue import TASKS
+from kickabout.experiments.extensions import carrying, users_classes
+from kickabout.skills.library import SKILLS
 
 Job = Callable[[Any], Any]
+IDLE_TIME = 300  # s, after which a worker process ends
 
 
 class WorkerDied(RuntimeError):
@@ -62,13 +67,44 @@ def _die_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-class LocalProcesses(Executor):
-    """loky needs no `__main__` guard in the user's script, and keeps its processes between calls."""
+class _Pool:
+    """Worker processes. loky needs no `__main__` guard in the user's script, and stops them with this object."""
 
+    def __init__(self, count: int) -> None:
+        self._made_for = self._circumstances(count)
+        self.processes = loky.ProcessPoolExecutor(
+            count, timeout=IDLE_TIME, initializer=_die_with, initargs=(os.getpid(),), env=ONE_THREAD
+        )
+
+    @staticmethod
+    def _circumstances(count: int) -> tuple[object, ...]:
+        """A worker stays in the folder where it started, and never imports a user's module a second time."""
+        return count, Path.cwd(), users_classes(TASKS), users_classes(SKILLS)
+
+    def suits(self, count: int) -> bool:
+        return self._made_for == self._circumstances(count)
+
+
+class _IdlePool(threading.local):
+    """Kept between calls for the simulators in it. Each thread has its own, since an error kills a whole pool."""
+
+    pool: _Pool | None = None
+
+    def take(self, count: int) -> _Pool:
+        pool = self.pool
+        self.pool = None
+        return pool if pool and pool.suits(count) else _Pool(count)
+
+
+_IDLE = _IdlePool()
+
+
+class LocalProcesses(Executor):
     def __init__(self, count: int) -> None:
         self.count = count
 
     def completed(self, job: Job, items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        job = carrying(job)
         waiting = deque(range(len(items)))
         while waiting:
             suspects: deque[int] = deque()
@@ -82,20 +118,20 @@ class LocalProcesses(Executor):
     def _until_a_death(
         self, job: Job, items: Sequence[Any], waiting: deque[int], lost: deque[int], at_once: int
     ) -> Iterator[tuple[int, Any]]:
-        pool = loky.get_reusable_executor(
-            self.count, timeout=300, initializer=_die_with, initargs=(os.getpid(),), env=ONE_THREAD
-        )
+        pool = _IDLE.take(self.count)
         running: dict[Future, int] = {}
         try:
             while waiting or running:
                 while waiting and len(running) < at_once:
-                    running[pool.submit(job, items[waiting[0]])] = waiting[0]
+                    running[pool.processes.submit(job, items[waiting[0]])] = waiting[0]
                     waiting.popleft()
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     result = future.result()
                     yield running.pop(future), result
         except TerminatedWorkerError:
             lost.extend(running.values())
+        else:
+            _IDLE.pool = pool
         finally:
             if running:  # an error or Ctrl-C: jobs that nobody waits for would otherwise hold up the exit
-                pool.shutdown(kill_workers=True)
+                pool.processes.shutdown(kill_workers=True)

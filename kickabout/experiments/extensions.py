@@ -1,19 +1,34 @@
-"""Carries the tasks and skills that a user registered to worker processes, which never ran the user's file."""
+"""Carries to a worker process what it cannot know: the tasks and skills that a user registered, and a job's run."""
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
+from kickabout.assets.sources import current_run, working_for
 from kickabout.envs.catalogue import TASKS
 from kickabout.skills.library import SKILLS
+from kickabout.threads import one_blas_thread
 
 
-def _run(tasks: dict[str, Any], skills: dict[str, Any], job: Callable[[Any], Any], item: Any) -> Any:
-    TASKS.update(tasks)
-    SKILLS.update(skills)
-    return job(item)
+def users_classes(table: dict[str, Any]) -> dict[str, type]:
+    """Of `TASKS` or `SKILLS`, which list Kickabout's own by name."""
+    return {name: entry for name, entry in table.copy().items() if not isinstance(entry, str)}
+
+
+@dataclass(frozen=True)
+class _CarriedJob:
+    job: Callable[[Any], Any]
+    tasks: dict[str, type]
+    skills: dict[str, type]
+    run: str | None
+
+    def __call__(self, item: Any) -> Any:
+        TASKS.update(self.tasks)
+        SKILLS.update(self.skills)
+        with one_blas_thread(), working_for(self.run):
+            return self.job(item)
 
 
 def carrying(job: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    tasks, skills = ({name: c for name, c in table.items() if not isinstance(c, str)} for table in (TASKS, SKILLS))
-    return partial(_run, tasks, skills, job)
+    """The job, made to do in another process what it would do in this one."""
+    return _CarriedJob(job, users_classes(TASKS), users_classes(SKILLS), current_run())

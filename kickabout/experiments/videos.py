@@ -31,13 +31,13 @@ def write_video(path: Path, interval: float, frames: Iterable[Any]) -> None:
         if codec := CODECS[draft.suffix]:
             import cv2
 
-            with silenced():
+            with silenced(rb"OpenCV: FFMPEG: tag .*\n"):  # WebM has no use for the codec's tag
                 writer = cv2.VideoWriter(
                     str(draft), cv2.VideoWriter.fourcc(*codec), 1 / interval, pictures[0].shape[1::-1]
                 )
-                for picture in pictures:
-                    writer.write(np.ascontiguousarray(picture[..., ::-1]))
-                writer.release()
+            for picture in pictures:
+                writer.write(np.ascontiguousarray(picture[..., ::-1]))
+            writer.release()
         else:
             from PIL import Image
 

@@ -1,5 +1,6 @@
 """Chooses where a command's jobs run, and draws progress bars for long work."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -11,7 +12,6 @@ from rich.progress import Progress
 from kickabout.envs.rollouts import Workers
 from kickabout.errors import InputError
 from kickabout.experiments.executors import Executor, InProcess, LocalProcesses
-from kickabout.experiments.extensions import carrying
 from kickabout.experiments.options import RunOptions
 
 STDERR = Console(stderr=True)
@@ -30,7 +30,7 @@ def make_executor(count: int, scheduler: str | None = None) -> Executor:
 
 
 def _workers(executor: Executor) -> Workers:
-    return Workers(executor.count, lambda job, items: executor.map(carrying(job), items))
+    return Workers(executor.count, executor.map)
 
 
 def local_workers(count: int) -> Workers:
@@ -46,6 +46,8 @@ def workers_for(options: RunOptions) -> Workers:
 @contextmanager
 def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
     """Gives a function to call with the amount done. It draws on stderr, and only on a terminal."""
-    with Progress(console=STDERR, disable=not STDERR.is_terminal, transient=True) as bar:
+    # A bar takes over sys.stdout while it shows, which only one thread can do.
+    shown = STDERR.is_terminal and threading.current_thread() is threading.main_thread()
+    with Progress(console=STDERR, disable=not shown, transient=True) as bar:
         task = bar.add_task(label, total=total)
         yield lambda done: bar.update(task, completed=done)

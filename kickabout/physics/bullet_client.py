@@ -4,7 +4,7 @@ import weakref
 
 from kickabout.quiet import silenced
 
-with silenced():
+with silenced(rb"pybullet build time: .*\n"):
     import pybullet as bullet
 
 

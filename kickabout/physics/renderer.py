@@ -41,11 +41,13 @@ class Renderer:
         self._window, self._links = window, read_urdf(scene.robot.urdf)
         self._tilt = frame(rpy=(0, -scene.floor.incline, 0))  # physics works in the floor's frame
         self._unplaced: tuple[float, ...] = ()  # the window's own first camera
-        with silenced():
-            self._client = Client(window)
-            if window:
+        if window:
+            with silenced():
+                self._client = Client(window=True)
                 bullet.configureDebugVisualizer(bullet.COV_ENABLE_GUI, 0, physicsClientId=self._client.id)
                 self._show(False)  # or the window is redrawn for each body that is added
+        else:
+            self._client = Client()
         tiles = [
             Shape(
                 "box",

@@ -51,7 +51,8 @@ def ideal_specimen(spec: RobotSpec) -> Specimen:
     return replace(nominal, delay=0.0, backlash=0 * nominal.backlash, friction=0 * nominal.friction, noise=0.0)
 
 
-def draw_specimen(spec: RobotSpec, seed: int) -> Specimen:
+def draw_specimen(spec: RobotSpec, seed: int, links: int | None = None) -> Specimen:
+    """A world gives the number of `links` that it was built with, since its URDF may be edited afterwards."""
     uniform, motors = np.random.default_rng([seed, 0x5EC]).uniform, len(spec.motors)
     return Specimen(
         delay=uniform(*spec.delay),
@@ -61,7 +62,7 @@ def draw_specimen(spec: RobotSpec, seed: int) -> Specimen:
         encoder_offset=np.radians(uniform(-1, 1, motors)),
         start_temperature=uniform(27, 50),
         heating=uniform(0.7, 1.3),
-        mass_scale=uniform(0.95, 1.05, len(read_urdf(spec.urdf))),
+        mass_scale=uniform(0.95, 1.05, links or len(read_urdf(spec.urdf))),
         torso_shift=uniform(-0.008, 0.008, 3),
         floor_grip=uniform(0.75, 1.25),
         gyro_scale=uniform(0.95, 1.05, 3),

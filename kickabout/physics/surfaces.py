@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from kickabout.assets.sources import read_table
 from kickabout.assets.urdf import Colour
 from kickabout.errors import InputError, one_of, within
-from kickabout.files import read_toml
 
 VARIATION = 0.15  # of a patch about its surface's values, either way
 PATCH_LENGTH = 1.0  # m
@@ -62,7 +62,7 @@ def read_surface(choice: SurfaceChoice) -> Surface:
     if isinstance(choice, str | Path) and Path(choice).suffix == ".toml":
         if not Path(choice).is_file():
             raise InputError(f"There is no surface file {choice}.")
-        choice = {"name": Path(choice).stem} | read_toml(choice)
+        choice = {"name": Path(choice).stem} | read_table(Path(choice))
     if not isinstance(choice, Mapping):
         one_of(choice, SURFACES, "surface")
         return SURFACES[str(choice)]

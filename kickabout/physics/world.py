@@ -26,6 +26,7 @@ class World:
         if not 1 <= size <= MAX_BATCH[engine]:
             raise InputError(f"A batch on {engine} holds 1 to {MAX_BATCH[engine]} robots, not {size}.")
         self.scene, self.size = scene, size
+        self.engine_name = engine
         self.engine = make_engine(scene, Skeleton(scene), size)
         self.servos = Servos(self.engine)
         self.ground = Ground(self.engine) if scene.patchy else None
@@ -62,6 +63,7 @@ class World:
         """Start a row afresh, with the robot at rest at the origin unless `base` says otherwise."""
         engine = self.engine
         if specimen is not self._specimens[row]:
+            self._check_fits(specimen)
             self.servos.embody(row, specimen)
             engine.embody(row, specimen)
             self._specimens[row] = specimen
@@ -73,6 +75,13 @@ class World:
         self.servos.reset(row, self.start_targets)
         self.sensing.reset(row, specimen, rng)
         self.sensing.read(np.array([row], np.int32))
+
+    def _check_fits(self, specimen: Specimen) -> None:
+        if not isinstance(specimen, Specimen):
+            raise InputError(f"A function that is given as the specimen must return a Specimen, not {specimen!r}.")
+        for name in ("strength", "mass_scale"):  # one for each motor, and one for each link
+            if np.shape(getattr(specimen, name)) != getattr(self.nominal, name).shape:
+                raise InputError(f"This specimen is of another robot than {self.scene.robot.name}.")
 
     def move_ball(self, row: int, ball: np.ndarray) -> None:
         self.ball[row] = ball

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kickabout.agents.search import training_seeds
+from kickabout.envs.command_filters import in_series
 from kickabout.envs.robot_task import RobotTask
 from kickabout.envs.rollouts import Setting, Workers
 from kickabout.errors import one_of
@@ -61,6 +62,9 @@ class Grounder:
             self._latest = self._refit(policy, recordings)
         return self._latest or self.base
 
+    def _filtered(self, transform: Transform) -> Setting:
+        return replace(self.base, command_filter=in_series(transform, self.base.command_filter))
+
     def _refit(self, policy: Policy, recordings: Sequence[Recording]) -> Setting:
         default_kind = METHODS[self.method]
         if default_kind is None:
@@ -68,11 +72,11 @@ class Grounder:
         kind = self.model_kind or default_kind
         self.model = fit_joint_model(joint_log(policy.interface, recordings), kind)
         if self.method == "blend":
-            return replace(self.base, command_filter=Transform(self.model))
+            return self._filtered(Transform(self.model))
         if self.method in ("gat", "stochastic-gat"):
             simulated = record_simulation(self.base, policy, training_seeds(self.rng, len(recordings)).tolist())
             simulator = fit_joint_model(joint_log(policy.interface, simulated), kind)
-            return replace(self.base, command_filter=Transform(self.model, simulator, self.method != "gat"))
+            return self._filtered(Transform(self.model, simulator, self.method != "gat"))
         task = self.base.task(self.base.width)
         assert isinstance(task, RobotTask)
         spec = task.world.scene.robot
