@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -12,6 +11,7 @@ from kickabout.agents.dqn import DoubleDQN
 from kickabout.agents.stages import Stage
 from kickabout.models.network import Network
 from kickabout.skills.interface import Mirror
+from kickabout.threads import one_blas_thread
 
 LEARNING_RATES = 1e-3, 1e-4  # at the first and the last episode of the whole budget
 SETTINGS = {
@@ -77,7 +77,6 @@ def train_curriculum(
     **settings: Any,
 ) -> Iterator[Outcome]:
     """Yields after each stage. No more than `budget` episodes are begun; `record` gets each finished one."""
-    torch.set_num_threads(1)  # the network is too small to gain from more
     model, spent = None, 0
 
     def learning_rate(_progress: float) -> float:
@@ -102,7 +101,8 @@ def train_curriculum(
             model.learning_starts = model.num_timesteps + model.batch_size
         env.seed((1 << 40) + (seed << 20) + (index << 12))  # far from the seeds on which policies are scored
         model.exploration_schedule, model.exploration_rate = coach.epsilon, coach.epsilon(0)
-        model.learn(1 << 40, coach, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        with one_blas_thread():
+            model.learn(1 << 40, coach, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
         # Episodes that were cut short must bootstrap, and not run on into the next stage's n-step returns.
         buffer.timeouts[buffer.pos - 1] += 1 - buffer.dones[buffer.pos - 1]
         buffer.dones[buffer.pos - 1] = 1

@@ -8,6 +8,7 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.vec_env import VecEnv
 
 from kickabout.agents.q_learning import adam, gradient, layer, n_step_returns, q_values
+from kickabout.agents.torch_state import draw_weights, untouched_global_generator
 from kickabout.models.network import Network
 from kickabout.skills.interface import Mirror
 
@@ -25,9 +26,14 @@ def _flattened(module: torch.nn.Module) -> np.ndarray:
 class DoubleDQN(DQN):
     """Mirroring turns half of each batch left for right, so that neither side can stay weak."""
 
-    def __init__(self, env: VecEnv, mirror: Mirror | None = None, **settings: Any) -> None:
-        super().__init__("MlpPolicy", env, target_update_interval=env.num_envs, **settings)
-        self._mirror, self._rng = mirror, np.random.default_rng(self.seed)
+    def __init__(self, env: VecEnv, mirror: Mirror | None = None, seed: int = 0, **settings: Any) -> None:
+        # SB3 is given no seed, since it would seed the global generators, which other threads share.
+        with untouched_global_generator():
+            super().__init__("MlpPolicy", env, target_update_interval=env.num_envs, **settings)
+        env.seed(seed)
+        draw_weights(self.q_net, torch.Generator().manual_seed(seed))
+        self.q_net_target.load_state_dict(self.q_net.state_dict())
+        self._mirror, self._rng = mirror, np.random.default_rng(seed)
         self._online, self._target = _flattened(self.q_net), _flattened(self.q_net_target)
         self._sizes = np.array([self.q_net.features_dim, *self.q_net.net_arch, self.q_net.action_space.n])
         self._mean, self._steps = self._online.copy(), 0

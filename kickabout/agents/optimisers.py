@@ -1,12 +1,13 @@
 """Finite-difference policy gradient, hill climbing, CMA-ES, a genetic algorithm, and a search from an archive."""
 
+import math
 import statistics
-import warnings
 
 import numpy as np
 
 from kickabout.agents.search import Optimiser, Space
 from kickabout.errors import one_of
+from kickabout.threads import one_blas_thread
 
 
 def tamed(scores: np.ndarray) -> np.ndarray:
@@ -59,25 +60,36 @@ class HillClimb(Perturbing):
 class Cma(Optimiser):
     """pycma, fed from our own generator. It never stops early: flat scores only widen the search."""
 
-    def __init__(self, space: Space, population: int, size: float, rng: np.random.Generator) -> None:
-        super().__init__(space, population, size, rng)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about plotting
-            import cma
-        options = {"popsize": population, "randn": lambda *shape: rng.standard_normal(shape), "seed": np.nan}
-        # pycma needs two dimensions, so a lone parameter gets an idle partner.
-        self._strategy = cma.CMAEvolutionStrategy(np.zeros(max(len(self.mean), 2)), size, options | {"verbose": -9})
+    # Of a step. BLAS's last bits differ between processors, and physics would magnify them if they were kept.
+    DECIMALS = 5
 
+    def __init__(self, space: Space, population: int, size: float, rng: np.random.Generator) -> None:
+        import cma  # which takes a second
+
+        super().__init__(space, population, size, rng)
+        options = {"popsize": population, "randn": self._draw_along_axes, "seed": np.nan, "verbose": -9}
+        # pycma needs two dimensions, so a lone parameter gets an idle partner.
+        self._strategy = cma.CMAEvolutionStrategy(np.zeros(max(len(self.mean), 2)), size, options)
+
+    def _draw_along_axes(self, count: int, dimensions: int) -> np.ndarray:
+        """pycma samples B D z, with eigenvectors B whose signs, and directions at equal eigenvalues, are arbitrary.
+
+        Handing it B'z makes that B D B'z, the covariance's one symmetric root, which has the same distribution.
+        """
+        return self.rng.standard_normal((count, dimensions)) @ self._strategy.sm.B
+
+    @one_blas_thread()
     def ask(self) -> np.ndarray:
         self._asked = self._strategy.ask()
-        return np.array(self._asked)[:, : len(self.mean)]
+        return np.array(self._asked)[:, : len(self.mean)].round(self.DECIMALS)
 
+    @one_blas_thread()
     def tell(self, scores: np.ndarray) -> None:
         # Candidates are clipped to the bounds; a slight charge for the excess keeps the mean near them.
         steps = np.array(self._asked)[:, : len(self.mean)]
         excess = ((steps - np.clip(steps, self.low, self.high)) ** 2).mean(axis=1) / self._strategy.sigma**2
         self._strategy.tell(self._asked, list(0.2 * (np.std(tamed(scores)) or 1) * excess - scores))
-        self.mean = np.clip(self._strategy.mean[: len(self.mean)], self.low, self.high)
+        self.mean = np.clip(self._strategy.mean[: len(self.mean)].round(self.DECIMALS), self.low, self.high)
 
 
 class Genetic(Optimiser):
@@ -104,6 +116,11 @@ class Genetic(Optimiser):
         self._members, self.mean, self.size = np.vstack([elite, children]), elite.mean(axis=0), self.COOLING * self.size
 
 
+def _log_uniform(rng: np.random.Generator, low: float, high: float, count: int) -> np.ndarray:
+    """A column of draws. NumPy's own `exp` gives other last bits on processors with AVX-512."""
+    return np.array([[math.exp(each)] for each in rng.uniform(math.log(low), math.log(high), count)])
+
+
 class Archive(Optimiser):
     """For few, noisy trials on rugged ground. It keeps every point, and breeds from the best by changes of many
     sizes. A leader is tried again each time, and only a point that has been tried twice is recommended.
@@ -122,9 +139,8 @@ class Archive(Optimiser):
         parents, mates = (
             ranked[rng.geometric(1 / r, count).clip(1, len(ranked)) - 1] for r in (self.PARENT, self.MATE)
         )
-        shares, sizes = (
-            np.exp(rng.uniform(np.log(low), np.log(high), (count, 1))) for low, high in (self.SHARES, self.SIZES)
-        )
+        shares = _log_uniform(rng, *self.SHARES, count)
+        sizes = _log_uniform(rng, *self.SIZES, count)
         along = rng.normal(0.15, 0.5, (count, 1)) * (parents - mates)  # mostly onward, from worse to better
         changes = self.size * sizes * rng.standard_normal(parents.shape) * (rng.random(parents.shape) < shares)
         self._retried = min(self._ranked[:2], key=lambda i: len(self._scores[i]))

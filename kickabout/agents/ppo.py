@@ -1,18 +1,24 @@
-"""SB3's PPO, in rounds that can be stopped between and taken up again with the same result."""
+"""SB3's PPO, in rounds that can be stopped between and taken up again with the same result.
 
-from collections.abc import Mapping
+SB3 draws from the global generators of torch and NumPy, which other threads share. Each such draw is replaced here.
+"""
+
+from collections.abc import Generator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from stable_baselines3 import PPO
+from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common.distributions import DiagGaussianDistribution
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import create_mlp
-from stable_baselines3.common.utils import set_random_seed
+from stable_baselines3.common.type_aliases import RolloutBufferSamples
 from stable_baselines3.common.vec_env import VecEnv
 
+from kickabout.agents.torch_state import draw_weights, linear_layers, one_torch_thread, untouched_global_generator
 from kickabout.models.network import Network
 
 WIDTH = 128  # of both hidden layers
@@ -28,6 +34,7 @@ SETTINGS: dict[str, Any] = {
 }
 LEARNING_RATES = (1e-3, 5e-5)  # at the start and at the end
 NOISE = (0.5, 0.15)  # standard deviation of the actions, likewise
+HIDDEN_GAIN, ACTION_GAIN, VALUE_GAIN = 2**0.5, 0.01, 1.0  # of the first, orthogonal weights, as in SB3
 ADAM = ("step", "exp_avg", "exp_avg_sq")
 
 
@@ -51,12 +58,49 @@ class _Bodies(torch.nn.Module):
         return self.critic(observations)
 
 
+class _ActionNoise(DiagGaussianDistribution):
+    def __init__(self, actions: int, generator: torch.Generator) -> None:
+        super().__init__(actions)
+        self._generator = generator
+
+    def sample(self) -> torch.Tensor:
+        normal = self.distribution
+        return normal.loc + torch.randn(normal.loc.shape, generator=self._generator) * normal.scale
+
+
+class _Minibatches(RolloutBuffer):
+    def __init__(self, *args: Any, shuffler: np.random.RandomState, **settings: Any) -> None:
+        super().__init__(*args, **settings)
+        self._shuffler = shuffler
+
+    def get(self, batch_size: int | None = None) -> Generator[RolloutBufferSamples, None, None]:
+        if not self.generator_ready:
+            for name in ("observations", "actions", "values", "log_probs", "advantages", "returns"):
+                setattr(self, name, self.swap_and_flatten(getattr(self, name)))
+            self.generator_ready = True
+        order = self._shuffler.permutation(self.buffer_size * self.n_envs)
+        size = batch_size or len(order)
+        for start in range(0, len(order), size):
+            yield self._get_samples(order[start : start + size])
+
+
 class _Policy(ActorCriticPolicy):
-    def __init__(self, *args: Any, seen: int, **settings: Any) -> None:
+    def __init__(self, *args: Any, seen: int, generator: torch.Generator, **settings: Any) -> None:
         self._seen = seen
         settings["optimizer_kwargs"] = {"fused": True, "eps": 1e-5}
+        settings["ortho_init"] = False
         super().__init__(*args, **settings)
+        self.action_dist = _ActionNoise(len(self.log_std), generator)
+        self._draw_weights(generator)
         self.log_std.requires_grad_(False)  # it follows NOISE, so that it ends low whatever the budget
+
+    def _draw_weights(self, generator: torch.Generator) -> None:
+        draw_weights(self, generator)
+        gains = {self.mlp_extractor: HIDDEN_GAIN, self.action_net: ACTION_GAIN, self.value_net: VALUE_GAIN}
+        for part, gain in gains.items():
+            for layer in linear_layers(part):
+                torch.nn.init.orthogonal_(layer.weight, gain, generator)
+                torch.nn.init.zeros_(layer.bias)
 
     def _build_mlp_extractor(self) -> None:
         self.mlp_extractor = _Bodies(self._seen, self.features_dim)  # type: ignore[assignment]
@@ -66,11 +110,20 @@ class Learner:
     """The actor sees the first `seen` numbers of each observation. Its actions times `mixing` are its outputs."""
 
     def __init__(self, env: VecEnv, seen: int, mixing: np.ndarray, seed: int, tensorboard: Path) -> None:
-        torch.set_num_threads(1)  # sums would otherwise depend on the number of cores
+        self._generator = torch.Generator().manual_seed(seed)
+        self._shuffler = np.random.RandomState()
         batch = UPDATE_STEPS * env.num_envs // MINIBATCHES
-        self._model = PPO(
-            _Policy, env, n_steps=UPDATE_STEPS, batch_size=batch, seed=seed, policy_kwargs={"seen": seen}, **SETTINGS
-        )
+        with one_torch_thread(), untouched_global_generator():
+            self._model = PPO(
+                _Policy,
+                env,
+                n_steps=UPDATE_STEPS,
+                batch_size=batch,
+                rollout_buffer_class=_Minibatches,
+                rollout_buffer_kwargs={"shuffler": self._shuffler},
+                policy_kwargs={"seen": seen, "generator": self._generator},
+                **SETTINGS,
+            )
         self._model.set_logger(Logger(None, [TensorBoardOutputFormat(str(tensorboard))]))
         self._env, self._mixing, self._seed = env, mixing, seed
 
@@ -82,7 +135,9 @@ class Learner:
         model.policy.log_std.fill_(np.interp(share, (0, 1), np.log(NOISE)))
         # A round depends on the past through the weights and Adam's moments alone.
         rng = np.random.default_rng([self._seed, index])
-        set_random_seed(int(rng.integers(1 << 32)))
+        round_seed = int(rng.integers(1 << 32))
+        self._generator.manual_seed(round_seed)
+        self._shuffler.seed(round_seed)
         self._env.seed(int(rng.integers(1 << 40, 1 << 62)))  # far from the seeds on which policies are scored
         model.num_timesteps, model._last_obs = index * steps * model.n_envs, None
 
@@ -90,7 +145,8 @@ class Learner:
             episodes.extend(variables["infos"][row] for row in np.flatnonzero(variables["dones"]))
             return True
 
-        model.learn(steps * model.n_envs, keep, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        with one_torch_thread():
+            model.learn(steps * model.n_envs, keep, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
         return episodes
 
     def log(self, figures: Mapping[str, float]) -> None:

@@ -10,6 +10,7 @@ from kickabout.models.field_learning import Rules
 from kickabout.models.field_prediction import MEAN
 from kickabout.models.fields import MOST_PROJECTIONS, Fields, Scaling
 from kickabout.models.relevance import FEWEST_SAMPLES, relevant_directions
+from kickabout.threads import one_blas_thread
 
 MOST_SAMPLES = 4096  # that choices are made on; more are thinned evenly
 MOST_FULL = 6  # local features up to which the metric is full by default
@@ -144,6 +145,7 @@ def _choose_epochs(
     return done, errors[-1]
 
 
+@one_blas_thread()
 def fit_fields(plan: Plan, x: np.ndarray, y: np.ndarray, rng: np.random.Generator, stream: bool = False) -> Fields:
     """Choose what the plan leaves open, and train.
 

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from kickabout.errors import InputError, one_of, within
 from kickabout.models.series_methods import METHODS, Method, Prediction
+from kickabout.threads import one_blas_thread
 
 SHORTEST = 8  # samples in a training series
 FOLDS = 5
@@ -66,6 +67,7 @@ class SurfaceClassifier(ClassifierMixin, BaseEstimator):
     def __init__(self, method: str = "auto", commands: int = 0) -> None:
         self.method, self.commands = method, commands
 
+    @one_blas_thread()
     def fit(self, X: Any, y: Any) -> Self:
         one_of(self.method, ["auto", *METHODS], "method")
         series, y = _series(X), np.asarray(y)
@@ -120,6 +122,7 @@ class SurfaceClassifier(ClassifierMixin, BaseEstimator):
             )
         return self._scaled(series)
 
+    @one_blas_thread()
     def predict_proba(self, X: Any) -> np.ndarray:
         """(series, classes), taking every class as equally likely beforehand."""
         series = self._prepared(X)

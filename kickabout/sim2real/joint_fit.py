@@ -12,6 +12,7 @@ from kickabout.models.joint_model import KINDS, JointModel
 from kickabout.sim2real.joint_score import MAX_STARTS, free_run, score
 from kickabout.sim2real.logs import JointLog
 from kickabout.sim2real.windows import LEAD_FRAMES, Windows, rollout_steps
+from kickabout.threads import one_blas_thread
 
 __all__ = ["KINDS", "fit_joint_model", "free_run", "hold_out", "score"]
 
@@ -26,6 +27,7 @@ Progress = Callable[[float], object]
 T = TypeVar("T")
 
 
+@one_blas_thread()
 def fit_joint_model(
     log: JointLog, kind: str = "network", seed: int = 0, progress: Progress | None = None
 ) -> JointModel:

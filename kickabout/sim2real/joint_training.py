@@ -9,6 +9,7 @@ import torch
 from scipy.linalg import block_diag
 from torch import Tensor
 
+from kickabout.agents.torch_state import one_torch_thread
 from kickabout.errors import InputError
 from kickabout.models.joint_network import MAX_LOG_SPREAD, JointNetwork
 from kickabout.models.network import Network
@@ -37,13 +38,8 @@ Layer = tuple[Tensor, Tensor]  # weights (inputs, outputs) and bias
 
 
 def train_network(log: JointLog, seed: int, progress: Callable[[float], object]) -> JointNetwork:
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # faster at this size, and the result does not depend on the core count
-    try:
-        with torch.enable_grad():
-            return _Trainer(log, seed).train(progress)
-    finally:
-        torch.set_num_threads(threads)
+    with one_torch_thread(), torch.enable_grad():
+        return _Trainer(log, seed).train(progress)
 
 
 class _Trainer:

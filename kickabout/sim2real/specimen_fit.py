@@ -21,12 +21,14 @@ from kickabout.sim2real.transforms import look_ahead
 from kickabout.sim2real.trials import Recording, joint_log
 from kickabout.skills.interface import Interface
 from kickabout.skills.policy import Policy
+from kickabout.threads import one_blas_thread
 
 MEMBERS = 240
 ENOUGH = 3.5  # s of each member's motion
 DOUBT = 0.2  # the least spread left about a fit, as a share of the spread before it: no engine is the robot
 WIDEST = 0.25  # how far a fit may lie outside the ensemble that it began from, as a share of that range
 PENALTIES = 10.0 ** np.arange(-2.5, 2.1, 0.5)  # per member
+DECIMALS = 5  # of a fitted value, so that physics cannot magnify last bits that differ between processors
 BODY_CHANNELS = ("tilt", "gyro", "accelerometer", "foot_pressure", "paws")
 
 
@@ -114,6 +116,7 @@ def _ridge(x: np.ndarray, y: np.ndarray, query: np.ndarray) -> tuple[np.ndarray,
     return np.array(predictions)[best, outputs], np.array(residuals)[best, :, outputs].T
 
 
+@one_blas_thread()
 def fit_specimens(
     prior: Ensemble,
     setting: Setting,
@@ -141,6 +144,5 @@ def fit_specimens(
     residuals *= np.maximum(DOUBT * table.std(axis=0) / (residuals.std(axis=0) + 1e-12), 1)
     low, high = table.min(axis=0), table.max(axis=0)
     margin = WIDEST * (high - low)
-    return prior.from_table(
-        np.clip(centre + residuals, np.where(low > 0, np.maximum(low - margin, low / 2), low - margin), high + margin)
-    )
+    least = np.where(low > 0, np.maximum(low - margin, low / 2), low - margin)
+    return prior.from_table(np.clip(centre + residuals, least, high + margin).round(DECIMALS))
