@@ -10,7 +10,7 @@ import kickabout
 from kickabout.cli.main import main
 from kickabout.errors import InputError
 from kickabout.experiments import robot_trials
-from kickabout.experiments.commands import open_run
+from kickabout.experiments.running import open_run
 
 QUICK = ["--workers", "1", "--no-videos"]
 SMALL_GSL = {"robot": "standin:1", "budget": 20, "rounds": 1, "generations": 4, "population": 8, "method": "gat"}
@@ -52,11 +52,11 @@ def test_a_run_folder_is_whole_and_never_overwritten(command, tmp_path):
     assert (
         page.count("data:video/webm") == 2 and "data:image/png" in page and "http:" not in page and "https:" not in page
     )
-    before = {path: path.read_bytes() for path in folder.iterdir()}
+    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     assert "already holds something" in command(*words, code=2)
     (folder / "report.html").unlink()
     assert command("report", "run") == result
-    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+    assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
     with open_run(folder):
         assert "Another run is writing" in command("resume", "run", code=2)
 
@@ -127,7 +127,8 @@ def test_a_fleet_picks_for_each_robot_and_names_stay_text(command, tmp_path):
     command("export", "aibo-kick-baseline", name)
     words = "--env", "AiboKickField-v0", "--engine", "mujoco", "--fleet", 3, "--episodes", 6, "--out", "run"
     result = command("eval", "aibo-kick-baseline", name, "aibo-kick", *words, *QUICK)
-    assert result["policies"][name]["distance_m"] == result["policies"]["aibo-kick-baseline"]["distance_m"]
+    exported, shipped = (result["policies"][each]["distance_m"] for each in (name, "aibo-kick-baseline"))
+    assert exported == pytest.approx(shipped, rel=1e-5)  # the file holds the paced motion, rounded anew
     assert [robot["picked"] for robot in result["fleet"]] == ["aibo-kick"] * 3
     page = (tmp_path / "run/report.html").read_text()
     assert "&lt;img src=x&gt;" in page and "<img src=x>" not in page

@@ -11,10 +11,10 @@ import kickabout
 from kickabout.envs.rollouts import Setting, Workers, roll_out
 from kickabout.errors import InputError
 from kickabout.experiments import teach_feel
-from kickabout.experiments.commands import open_run
 from kickabout.experiments.evolve_gaits import baseline, trotting
 from kickabout.experiments.floor_scores import ONE_SECOND, arrivals, changes, mixed_course, walk_records
 from kickabout.experiments.floor_walks import Walker, walk
+from kickabout.experiments.running import open_run
 from kickabout.files import load_archive, save_archive
 from kickabout.physics.surfaces import SURFACES
 from kickabout.skills.library import shipped_policies

@@ -167,7 +167,7 @@ def test_a_whole_run_from_the_shipped_walk_reports_both_engines(tmp_path):
     ("change", "message"),
     [
         ({"env": "NaoWalk-v0"}, "trains on NaoOmniWalk-v0"),
-        ({"population": 10}, "--population is for the optimisers"),
+        ({"population": 10}, "--population would have no effect"),
         ({"budget": 4}, "at least 8"),
         ({"start": "aibo-kick-baseline"}, "neither a gait"),
     ],

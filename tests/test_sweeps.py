@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 import kickabout
 from kickabout.errors import InputError
 from kickabout.experiments import evaluate, train_kick
+from kickabout.experiments.inputs import Inputs
 from kickabout.experiments.options import Sweep
 from kickabout.experiments.parcels import Parcel, unpack
 from kickabout.experiments.sweep_plan import read_sweep
@@ -24,6 +26,14 @@ def sweep(tmp_path, monkeypatch):
         return kickabout.run("sweep", file="grid.toml", workers=1, **options)
 
     return run
+
+
+def planned(file):
+    """The cells of a sweep file, and the copies of their inputs."""
+    folder = Path(file).parent / "copies"
+    folder.mkdir(exist_ok=True)
+    inputs = Inputs(folder, base=Path(file).parent)
+    return read_sweep(Sweep(file=str(file)), inputs)[1], inputs
 
 
 @pytest.fixture
@@ -73,12 +83,12 @@ def test_a_rerun_does_only_failed_and_new_cells(sweep, evaluations):
 
 
 def test_a_changed_input_file_makes_a_new_cell(sweep):
-    kickabout.run("export", policy="aibo-kick-baseline", file="mine.mot")
+    Path("grid.toml").write_text(TRAIN + 'from = ["mine.mot"]')
+    Path("mine.mot").write_text("#MSq\nadvanceTime 300\nload nod.pos\n#END\n")
     names = []
-    for ending in ("", "", "# edited\n"):
-        Path("mine.mot").write_text(Path("mine.mot").read_text() + ending)
-        Path("grid.toml").write_text(TRAIN + 'from = ["mine.mot"]')
-        names.append(read_sweep(Sweep(file="grid.toml"))[1][0].name)
+    for angle in (-0.2, -0.2, -0.3):
+        Path("nod.pos").write_text(f"#POS\nNECK:tilt {angle} 1\n#END\n")
+        names.append(planned("grid.toml")[0][0].name)
     assert names[0] == names[1] != names[2]
 
 
@@ -131,10 +141,10 @@ def test_a_bad_file_is_refused_before_anything_runs(sweep, text, message):
 def test_a_cells_name_depends_on_its_options_alone(tmp_path_factory, seeds, budgets):
     file = tmp_path_factory.mktemp("plan") / "grid.toml"
     file.write_text(TRAIN + f"budget = {budgets}\nseed = {seeds}")
-    cells = read_sweep(Sweep(file=str(file)))[1]
+    cells, _ = planned(file)
     file.write_text(TRAIN + f"seed = [{seeds[-1]}]\nbudget = [{budgets[-1]}]")
     assert len({cell.name for cell in cells}) == 2 * len(seeds)
-    assert read_sweep(Sweep(file=str(file)))[1][0].name == cells[-1].name
+    assert planned(file)[0][0].name == cells[-1].name
 
 
 def test_a_parcel_carries_a_surface_named_among_words(tmp_path):
@@ -142,10 +152,12 @@ def test_a_parcel_carries_a_surface_named_among_words(tmp_path):
     (tmp_path / "grid.toml").write_text(
         EVAL.replace("aibo-kick", "aibo-walk") + 'options.surface = ["hardboard:0.3,rug.toml"]\noptions.seconds = [1]'
     )
-    command, (cell,) = read_sweep(Sweep(file=str(tmp_path / "grid.toml")))
-    parcel = Parcel.pack(tmp_path / "cell", command, cell.options | {"workers": 1}, cell.inputs)
+    (cell,), inputs = planned(tmp_path / "grid.toml")
+    parcel = Parcel.pack("eval", cell.options, inputs)
     (tmp_path / "rug.toml").unlink()
+    shutil.rmtree(inputs.folder)
     unpack(tmp_path / "cell", parcel.run())
-    assert f"hardboard:0.3,{tmp_path}/rug.toml" in (tmp_path / "cell/config.toml").read_text()
+    assert "hardboard:0.3,rug.toml" in (tmp_path / "cell/config.toml").read_text()
+    assert [copy.read_text() for copy in (tmp_path / "cell").rglob("rug.toml")] == ["friction = 0.8"]
     with pytest.raises(InputError, match="outside"):
         unpack(tmp_path / "cell", {"../other": b""})

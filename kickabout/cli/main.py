@@ -13,6 +13,7 @@ from pydantic.fields import FieldInfo
 
 from kickabout.errors import InputError, one_of
 from kickabout.experiments.commands import COMMANDS, run
+from kickabout.files import printable, writing
 
 GROUPS = {
     "train": "Train a kick, a goalkeeper, a walk, gaits or a reach.",
@@ -29,7 +30,7 @@ def _pair(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
-    with suppress(ValueError):
+    with suppress(ValueError, RecursionError):
         return name, json.loads(value)
     return name, value
 
@@ -71,6 +72,16 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _print(result: dict[str, Any], as_json: bool) -> None:
+    with writing("The standard output"):
+        if as_json:
+            print(json.dumps(result), flush=True)
+        else:
+            from kickabout.cli.show import show
+
+            show(result)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="kickabout: %(message)s")
     try:
@@ -87,9 +98,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             name: dict(given[name]) for name, f in fields.items() if name in given and get_origin(f.annotation) is dict
         }
         result = run(command, **(given | pairs))
+        _print(result, as_json)
     except (InputError, OSError) as error:
         reason = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
-        print(f"kickabout: {reason}", file=sys.stderr)
+        print(printable(f"kickabout: {reason}"), file=sys.stderr)
         return 2
     except ModuleNotFoundError as error:  # on the light install for robots, or without an extra
         print(f"kickabout: This needs the package {error.name}, which is not installed.", file=sys.stderr)
@@ -97,10 +109,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("kickabout: interrupted. A run that had begun continues with kickabout resume.", file=sys.stderr)
         return 130
-    if as_json:
-        print(json.dumps(result))
-    else:
-        from kickabout.cli.show import show
-
-        show(result)
     return 1 if result.get("failed") else 0

@@ -7,21 +7,37 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from kickabout.files import printable
+
+IN_THE_HEADLINE = ("headline", "worse", "comparisons")
+INTERVALS = ("_ci", "_interval")
+
 
 def _text(figures: Mapping[str, Any], name: str) -> str:
-    value = figures.get(name, "")
-    if isinstance(value, float):
-        return f"{value:.4g}" + (f" ± {figures[f'{name}_ci']:.2g}" if f"{name}_ci" in figures else "")
-    return ", ".join(_text({"": each}, "") for each in value) if isinstance(value, list) else str(value)
+    value = figures.get(name)
+    if isinstance(value, list):
+        return ", ".join(_text({"": each}, "") for each in value)
+    if not isinstance(value, float):
+        return "" if value is None else printable(str(value))
+    if interval := figures.get(f"{name}_interval"):
+        low, high = interval
+        return f"{value:.4g} ({low:.3g} to {high:.3g})"
+    half_width = figures.get(f"{name}_ci")
+    return f"{value:.4g}" + ("" if half_width is None else f" ± {half_width:.2g}")
 
 
 def _names(*rows: Mapping[str, Any]) -> list[str]:
-    return list(dict.fromkeys(name for row in rows for name in row if not name.endswith("_ci")))
+    """An interval is shown beside its figure."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    intervals = {name + suffix for name in names for suffix in INTERVALS}
+    return [name for name in names if name not in intervals]
 
 
 def show(result: Mapping[str, Any]) -> None:
     console, plain = Console(markup=False, highlight=False, emoji=False), []
     for name in _names(result):
+        if name in IN_THE_HEADLINE:
+            continue
         value = result[name]
         table = Table(title=name, title_justify="left", box=box.SIMPLE)
         if isinstance(value, dict) and all(isinstance(each, dict) for each in value.values()):
@@ -37,9 +53,11 @@ def show(result: Mapping[str, Any]) -> None:
             plain.append(name)
             continue
         for column in header:
-            table.add_column(column, overflow="fold")
+            table.add_column(printable(column), overflow="fold")
         for row in rows:
             table.add_row(*row)
         console.print(table)
     for name in plain:
         console.print(f"{name}: {_text(result, name)}", soft_wrap=True)
+    if headline := result.get("headline"):  # last, since long tables push the first lines off the screen
+        console.print(f"\n{printable(headline)}", style="bold red" if result.get("worse") else "bold", soft_wrap=True)

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from kickabout.experiments import commands
-from kickabout.experiments.options import Demo
+from kickabout.experiments import running
+from kickabout.experiments.commands import validated
+from kickabout.experiments.options import Demo, RunOptions
 from kickabout.experiments.report import Section
 from kickabout.experiments.runs import Record, Run
 
@@ -12,16 +13,28 @@ PARTS: dict[str, tuple[str, dict[str, Any]]] = {
     "goalkeeper": ("train goalkeeper", {"budget": 1500, "test_episodes": 60}),
     "walk": ("gsl", {"robot": "standin:1", "budget": 40, "rounds": 2, "generations": 15}),
 }
-HEADLINES = ("episodes", "baseline_score", "score", "baseline_speed_mps", "speed_mps", "robot_trials", "robot_falls")
+FIGURES = ("episodes", "baseline_score", "score", "baseline_speed_mps", "speed_mps", "robot_trials", "robot_falls")
 
 
 def execute(options: Demo, run: Run) -> Record:
-    shared, result = options.model_dump(exclude={"out"}) | {"scheduler": options.scheduler}, {}
+    shared = options.stored() | {"scheduler": options.scheduler}
     for name, (command, own) in PARTS.items():
-        part = commands.run_inside(run.writable(name), command, shared | own)
-        result[name] = {key: part[key] for key in HEADLINES if key in part}
-    return result
+        part = validated(command, shared | own)
+        assert isinstance(part, RunOptions)
+        running.run_inside(run.writable(name), command, part, run.inputs)
+    return {}
+
+
+def assess(options: Demo, run: Run, result: Record) -> Record:
+    parts = {name: running.result_of(running.open_run(run.file(name))) for name in PARTS}
+    worse_first = sorted(parts, key=lambda name: not parts[name]["worse"])
+    shown = [f"{figure}{suffix}" for figure in FIGURES for suffix in ("", "_ci", "_interval")]
+    return {
+        "headline": " ".join(f"The {name}: {parts[name]['headline']}" for name in worse_first),
+        "worse": any(part["worse"] for part in parts.values()),
+        **{name: {key: part[key] for key in shown if key in part} for name, part in parts.items()},
+    }
 
 
 def sections(options: Demo, run: Run, result: Record) -> list[Section]:
-    return [section for name in PARTS for section in commands.sections(commands.open_run(run.file(name)))]
+    return [section for name in PARTS for section in running.sections(running.open_run(run.file(name)))]

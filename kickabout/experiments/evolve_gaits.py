@@ -70,8 +70,11 @@ def evolve(
     surfaces: Sequence[Surface],
     starts: np.ndarray,
     begin: Callable[[], None],
+    keep: Callable[[np.ndarray], None],
 ) -> tuple[np.ndarray, int]:
-    """A gait for each surface, and the episodes spent. `begin` is called once the budget is known to be enough.
+    """A gait for each surface, and the episodes spent.
+
+    `begin` is called once the budget is known to be enough, and `keep` with each gait that a search ends on.
 
     The surfaces are islands, visited in turn. The first searches are independent, so that they find different
     kinds of gait. Later ones begin from whichever gait does best there, wherever it came from.
@@ -120,6 +123,6 @@ def evolve(
                     gaits[i] = generation.best
                     advance(spent)
                 gaits[i] = best_of(np.array([start, gaits[i]]), stage, surface, audition)  # a search can lose its way
-                trotting(gaits[i]).save(run.writable("checkpoint.npz"))
+                keep(gaits[i])
             found = np.vstack([found, gaits])
     return gaits, spent

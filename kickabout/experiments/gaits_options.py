@@ -1,10 +1,12 @@
 """The options of `kickabout train gaits`."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from kickabout.experiments.options import MOST_EPISODES, SPECIMEN_HELP, Agent, Search, Source, Specimen
+from kickabout.experiments.options import MOST_EPISODES, SPECIMEN_HELP, Agent, NamedFile, Search, Source, Specimen
+
+SurfaceName = Annotated[str, AfterValidator(lambda name: NamedFile(name) if name.endswith(".toml") else name)]
 
 
 class TrainGaits(Search):
@@ -15,7 +17,7 @@ class TrainGaits(Search):
     start: Source = Field("aibo-walk-baseline", alias="from", description="a trot or an adaptive trot")
     budget: int = Field(4800, ge=1, le=MOST_EPISODES, description="episodes of evolution, for all surfaces together")
     specimen: Specimen = Field("random", description=SPECIMEN_HELP)
-    surface: list[Source] = Field(
+    surface: list[SurfaceName] = Field(
         [], max_length=12, description="a name or a TOML file, once each; by default all four"
     )
     walks: int | None = Field(

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from kickabout.envs.rollouts import Setting, Workers
+from kickabout.experiments.estimates import in_words
 from kickabout.experiments.evolve_gaits import on
 from kickabout.experiments.floor_scores import DELAYS, ONE_SECOND, arrivals, changes, mixed_course
 from kickabout.experiments.floor_walks import Walker, walk
@@ -102,8 +103,8 @@ def _feel(result: Record, phases: Phases, skill: AdaptiveTrot) -> Section:
     section = Section("Feeling the floor", f"The walker learned from the joint signals of {result['walks']} walks.")
     if len(truth):
         section.text += (
-            f" Of {len(truth)} changes of surface in fresh episodes, it had named {result['correct_within_1s']:.1%} "
-            f"rightly after 1 s and {result['correct_within_2s']:.1%} after 2 s."
+            f" Of {len(truth)} changes of surface in fresh episodes, it had rightly named "
+            f"{in_words(result, 'correct_within_1s')} after 1 s and {in_words(result, 'correct_within_2s')} after 2 s."
         )
         verdicts = (said[truth[:, 0] == i, ONE_SECOND] for i in range(count))
         section.tables.append(
@@ -119,7 +120,9 @@ def _feel(result: Record, phases: Phases, skill: AdaptiveTrot) -> Section:
         with section.plot("Right verdicts after a change", "Time with all four paws on it (s)", "Right (%)") as axes:
             axes.plot(DELAYS, 100 * (said == truth).mean(axis=0), marker="o")
     if "unfamiliar_within_2s" in result:
-        section.text += f" It called {result['unfamiliar_within_2s']:.0%} of new, random floors unfamiliar after 2 s."
+        section.text += (
+            f" It called {in_words(result, 'unfamiliar_within_2s')} of new, random floors unfamiliar after 2 s."
+        )
     return section
 
 
@@ -129,7 +132,8 @@ def sections(options: TrainGaits, run: Run, result: Record, surfaces: Sequence[S
         phases[record["phase"]].append(record)
     skill, seed = policy.skill, typical_seed(phases["adaptive"])
     assert isinstance(skill, AdaptiveTrot)
-    setting, feel = make_setting(options.env, options, options.specimen), _feel(result, phases, skill)
+    setting = make_setting(options.env, options, options.specimen, policy)
+    feel = _feel(result, phases, skill)
     _periodograms(feel, setting, surfaces, min(1, len(surfaces) - 1), skill)
     _traces(feel, setting, surfaces, seed, skill)
     mixed = on(setting, surface=mixed_course(surfaces))

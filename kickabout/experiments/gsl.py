@@ -4,20 +4,20 @@ import numpy as np
 
 from kickabout.agents.parameterisations import gait_parameters
 from kickabout.envs.rollouts import Episodes, Setting
-from kickabout.errors import InputError
+from kickabout.experiments.estimates import estimate
 from kickabout.experiments.options import Gsl
 from kickabout.experiments.report import Section, Table
-from kickabout.experiments.robot_trials import recorded_trials
+from kickabout.experiments.robot_trials import recorded_trials, reused_trials
 from kickabout.experiments.robots import check_robot, open_robot, standin_seed
 from kickabout.experiments.runs import Record, Run
-from kickabout.experiments.scoring import OTHER_ENGINE, half_width, recorded
-from kickabout.experiments.searching import plot_scores
+from kickabout.experiments.scoring import OTHER_ENGINE, recorded
+from kickabout.experiments.searching import moved_to, plot_scores
 from kickabout.experiments.train_walk import starting_gait
 from kickabout.experiments.videos import Clip, videos
 from kickabout.experiments.workers import progress, workers_for
 from kickabout.sim2real.grounding import Grounder
-from kickabout.sim2real.gsl import SEARCH_TRIALS, SHORT_WALK, Bench, Candidate, Plan, learn, walk
-from kickabout.skills.gait import PARAMETERS, WALK
+from kickabout.sim2real.gsl import SEARCH_TRIALS, SHORT_WALK, Bench, Candidate, Plan, learn
+from kickabout.skills.gait import PARAMETERS, WALK, Gait
 from kickabout.skills.library import load_policy
 from kickabout.skills.policy import Policy
 
@@ -26,13 +26,12 @@ ENV = "NaoWalk-v0"
 
 def execute(options: Gsl, run: Run) -> Record:
     check_robot(options.robot, WALK)
-    if options.model and options.method not in ("blend", "gat", "stochastic-gat"):
-        raise InputError(f"The method {options.method} takes no choice of joint model; blend and the GATs do.")
-    gait = starting_gait(run, options.start)
+    given, gait = starting_gait(options.start)
+    moved = moved_to(ENV, given, run, WALK)
     gait_parameters(gait, options.weights)  # refuses bad weights before the robot moves
     start = Candidate(gait.parameters[0], 0)
-    walk(start.parameters).save(run.writable("start.npz"))
     rng, workers = np.random.default_rng(options.seed), workers_for(options)
+    moved.save(run.writable("start.npz"))
     base = Setting(ENV, options.engine, "ideal" if options.servos == "ideal" else None, options={"seconds": SHORT_WALK})
     grounder = Grounder(options.method, base, rng, workers, options.model)
     plan, episodes = Plan(options.rounds, options.generations, options.population, options.weights), 0
@@ -50,17 +49,16 @@ def execute(options: Gsl, run: Run) -> Record:
             return recorded(run, phase, setting, policy, seeds, workers)
 
         for best in learn(start, bench, grounder, simulate, plan, rng):
-            walk(best.parameters).save(run.writable("checkpoint.npz"))
+            moved.using(Gait(best.parameters[None])).save(run.writable("checkpoint.npz"))
         final = bench.confirm(start)
-    walk(final.parameters).save(run.writable("policy.npz"))
+    moved.using(Gait(final.parameters[None])).save(run.writable("policy.npz"))
     if grounder.model:
         grounder.model.save(run.writable("joint_model.npz"))
     gaps = [abs(each.predicted - each.speed) for each in bench.tried if each.predicted is not None]
     return {
         "evidence": "robot" if standin_seed(options.robot) is None else "sim-to-sim",
         "baseline_speed_mps": start.speed,
-        "speed_mps": final.speed,
-        "speed_mps_ci": half_width(np.array(final.speeds)),
+        **estimate("speed_mps", np.array(final.speeds)),
         "predicted_speed_mps": final.predicted,
         "gap_mps": float(np.mean(gaps)) if gaps else None,
         "robot_trials": bench.trials,
@@ -78,6 +76,16 @@ def execute(options: Gsl, run: Run) -> Record:
             for c in bench.tried
         ],
     }
+
+
+def assess(options: Gsl, run: Run, result: Record) -> Record:
+    """The robot is the judge, and a gait replaces the start only by beating it there."""
+    before = 100 * result["baseline_speed_mps"]
+    after = 100 * result["speed_mps"]
+    headline = f"Faster than its start. The walk went from {before:.1f} to {after:.1f} cm/s on the robot."
+    if after <= before:
+        headline = f"No better than its start. No new gait beat its {before:.1f} cm/s on the robot, so it is kept."
+    return {"headline": headline, "worse": after < before, "reused_robot_trials": reused_trials(run)}
 
 
 def sections(options: Gsl, run: Run, result: Record) -> list[Section]:

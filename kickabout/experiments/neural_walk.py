@@ -7,18 +7,21 @@ import numpy as np
 
 from kickabout.envs.walk_drill import DT, MIXING, WalkDrill
 from kickabout.errors import InputError
+from kickabout.experiments.estimates import estimate, in_words
 from kickabout.experiments.options import TrainWalk
 from kickabout.experiments.report import Section
 from kickabout.experiments.runs import Record, Run
 from kickabout.experiments.scoring import (
     OTHER_ENGINE,
+    PREFIXES,
     before_and_after,
     columns,
     make_setting,
     measures_table,
+    score_before_and_after,
     typical_seed,
 )
-from kickabout.experiments.searching import starting_policy
+from kickabout.experiments.searching import moved_to
 from kickabout.experiments.videos import Clip, videos
 from kickabout.experiments.workers import make_executor, progress, workers_for
 from kickabout.files import load_archive, save_archive
@@ -37,9 +40,6 @@ CHECKPOINT = "PPO checkpoint"
 def _check(options: TrainWalk) -> None:
     if options.env != ENV or options.options:
         raise InputError(f"PPO learns to follow velocity commands, so it trains on {ENV}, with no --options.")
-    for name in ("population", "trials", "step"):
-        if getattr(options, name) is not None:
-            raise InputError(f"--{name} is for the optimisers; PPO does not take it.")
     if options.budget < 8:
         raise InputError("PPO needs a budget of at least 8 episodes.")
 
@@ -57,8 +57,8 @@ def _train(options: TrainWalk, run: Run, start: Policy, robots: int, rounds: int
         progress("Training by PPO", rounds) as advance,
     ):
         done = 0
-        if checkpoint.exists():
-            meta, arrays = load_archive(checkpoint, CHECKPOINT)
+        meta, arrays = load_archive(checkpoint, CHECKPOINT) if checkpoint.exists() else ({}, {})
+        if meta and meta["rounds"] <= len(run.records("train")):  # else the record has lost rounds, so they are redone
             learner.restore(arrays)
             done = meta["rounds"]
         elif isinstance(start.skill, NeuralWalk):
@@ -80,22 +80,28 @@ def _train(options: TrainWalk, run: Run, start: Policy, robots: int, rounds: int
 
 def execute(options: TrainWalk, run: Run) -> Record:
     _check(options)
-    skill = starting_policy(run, options.start).skill
-    if not isinstance(skill, Gait | NeuralWalk):
+    given = load_policy(options.start)
+    if not isinstance(given.skill, Gait | NeuralWalk):
         raise InputError(f"{options.start} is neither a gait to compare with nor a neural walk to go on from.")
-    start, workers = Policy(ENV, OMNIWALK, skill), workers_for(options)
+    start = moved_to(ENV, given, run, OMNIWALK)
+    workers = workers_for(options)
     setting = make_setting(ENV, options, options.specimen, start)
     start.save(run.writable("start.npz"))
     robots = min(ROBOTS[options.engine], options.budget // 8 * 4)  # two rounds or more, and whole minibatches
     rounds = options.budget // robots
     policy = _train(options, run, start, robots, rounds)
     policy.save(run.writable("policy.npz"))
-    scores = before_and_after(run, setting, start, policy, options.test_episodes, workers)
-    for prefix, engine in (("", options.engine), ("other_engine_", OTHER_ENGINE[options.engine])):
-        scores |= {
-            prefix + name: scores["measures"][f"after, {engine}"][name] for name in ("tracking_error_mps", "fell")
-        }
-    return {"episodes": rounds * robots, "steps": rounds * robots * STEPS, **scores}
+    score_before_and_after(run, setting, start, policy, options.test_episodes, workers)
+    return {"episodes": rounds * robots, "steps": rounds * robots * STEPS}
+
+
+def assess(options: TrainWalk, run: Run) -> Record:
+    result = before_and_after(run, options.engine)
+    for prefix in PREFIXES:
+        after = columns(run.records(f"{prefix}after"))
+        for name in ("tracking_error_mps", "fell"):
+            result |= estimate(prefix + name, after[name])
+    return result
 
 
 def sections(options: TrainWalk, run: Run, result: Record) -> list[Section]:
@@ -104,8 +110,8 @@ def sections(options: TrainWalk, run: Run, result: Record) -> list[Section]:
         "The Nao's neural walk",
         f"PPO trained a network for {result['steps'] * DT / 3600:.1f} simulated hours on {options.engine}. "
         f"On {options.test_episodes} fresh episodes on {other} it follows commands within "
-        f"{100 * result['other_engine_tracking_error_mps']:.1f} cm/s and stays up in "
-        f"{1 - result['other_engine_fell']:.0%}.",
+        f"{100 * result['other_engine_tracking_error_mps']:.1f} cm/s, and falls in "
+        f"{in_words(result, 'other_engine_fell')}.",
         [measures_table(result["measures"])],
     )
     rounds = columns(run.records("train"))
@@ -114,7 +120,8 @@ def sections(options: TrainWalk, run: Run, result: Record) -> list[Section]:
         with section.plot("While training, with pushes and exploration", "Episodes", label) as axes:
             axes.plot(spent, scale * rounds[name], ".-")
             axes.set_ylim(bottom=0)
-    setting = replace(make_setting(ENV, options, options.specimen), engine=other)
+    setting = make_setting(ENV, options, options.specimen, load_policy(run.file("start.npz")))
+    setting = replace(setting, engine=other)
     seed = typical_seed(run.records("other_engine_after"))
     clips = {
         name: Clip(f"{name.title()}, on {other}", setting, load_policy(run.file(file)), seed)

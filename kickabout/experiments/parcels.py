@@ -1,60 +1,41 @@
-"""A run that travels to a worker with no shared disk: its input files go with it, and its folder comes back."""
+"""A run that travels to a worker with no shared disk: its inputs go with it, and its folder comes back."""
 
-import re
 import tempfile
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from kickabout.errors import InputError
-from kickabout.experiments.commands import run_inside
-from kickabout.experiments.runs import Record
+from kickabout.experiments.inputs import Inputs
+from kickabout.experiments.options import RunOptions
+from kickabout.experiments.running import run_inside
 from kickabout.files import write_atomically
 
-TEXTS = (".toml", ".json", ".jsonl", ".html")
 LAST = ("result.json", "report.html")  # a folder that has these counts as finished
 
 
 @dataclass(frozen=True)
 class Parcel:
-    folder: Path  # where it belongs on the sender's disk
     command: str
-    options: Record
-    inputs: dict[Path, bytes]
+    options: RunOptions
+    index: dict[str, str]  # as in `Inputs`
+    files: dict[str, bytes]  # the copies that it lists
 
     @classmethod
-    def pack(cls, folder: Path, command: str, options: Record, inputs: Iterable[Path]) -> Self:
-        return cls(folder, command, options, {path: path.read_bytes() for path in inputs})
+    def pack(cls, command: str, options: RunOptions, inputs: Inputs) -> Self:
+        copies = inputs.copies(options)
+        index = {name: inputs.index[name] for name in copies}
+        return cls(command, options, index, {index[name]: copy.read_bytes() for name, copy in copies.items()})
 
     def run(self) -> dict[str, bytes]:
-        """The finished folder's files, naming the sender's paths. A scratch folder stands for the sender's root."""
+        """The finished folder's files."""
         with tempfile.TemporaryDirectory() as scratch:
-            root = str(Path(scratch).resolve())
-            for path, content in self.inputs.items():
-                (copy := Path(f"{root}{path}")).parent.mkdir(parents=True, exist_ok=True)
-                copy.write_bytes(content)
-            folder = Path(f"{root}{self.folder}")
-            try:
-                run_inside(folder, self.command, _moved(self.options, root))
-            except InputError as error:
-                raise InputError(str(error).replace(root, "")) from None
-            return {
-                str(path.relative_to(folder)): (
-                    path.read_bytes().replace(root.encode(), b"") if path.suffix in TEXTS else path.read_bytes()
-                )
-                for path in folder.rglob("[!.]*")
-                if path.is_file()
-            }
-
-
-def _moved(value: Any, root: str) -> Any:
-    """Absolute paths stand alone, or follow a comma or a colon in a list of surfaces."""
-    if isinstance(value, dict):
-        return {name: _moved(each, root) for name, each in value.items()}
-    if isinstance(value, list):
-        return [_moved(each, root) for each in value]
-    return re.sub("(?<![^,:])/", lambda _: f"{root}/", value) if isinstance(value, str) else value
+            root = Path(scratch).resolve()
+            unpack(root, self.files)
+            folder = root / "cell"
+            run_inside(folder, self.command, self.options, Inputs(root, self.index, base=root))
+            files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
+            return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
 def unpack(folder: Path, files: dict[str, bytes]) -> None:

@@ -1,35 +1,62 @@
 """Scores policies on episodes that no learner has seen, and says how sure the figures are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
-from kickabout.envs.catalogue import COMMON_OPTIONS, has_robot
+from kickabout.envs.aibo_walk import AiboWalk
+from kickabout.envs.catalogue import COMMON_OPTIONS, has_robot, task_class
 from kickabout.envs.rollouts import Episodes, Setting, Workers, roll_out
-from kickabout.errors import InputError
+from kickabout.envs.task import Task
+from kickabout.errors import InputError, UnusedOption
+from kickabout.experiments.estimates import estimate, in_words, is_rate, p_value
+from kickabout.experiments.estimates import half_width as half_width
+from kickabout.experiments.headlines import compared, verdict
 from kickabout.experiments.options import EnvOptions
 from kickabout.experiments.report import Table
 from kickabout.experiments.runs import Record, Run
+from kickabout.physics.surfaces import read_course
+from kickabout.skills.keyframes import Keyframes
 from kickabout.skills.policy import Policy
 
 OTHER_ENGINE = {"pybullet": "mujoco", "mujoco": "pybullet"}
 NOT_MEASURES = ("phase", "seed", "steps", "shot_angle_deg", "shot_speed_mps", "crossing_offset_m")
+RATES = ("is_success", "fell")  # which a user's task may report as 0 and 1
+PREFIXES = ("", "other_engine_")  # of phases and of a result's keys
 
 
-def make_setting(env: str, options: EnvOptions, specimen: int | str, policy: Policy | None = None) -> Setting:
-    """Checked now, so that a bad option is refused before any work begins."""
-    own = {**(policy.options if policy and policy.env == env else {}), **options.options}
-    for name, value in own.items():
+def make_setting(
+    env: str,
+    options: EnvOptions,
+    specimen: int | str,
+    policy: Policy | None = None,
+    own: Mapping[str, Any] | None = None,
+) -> Setting:
+    """Checked now, so that a bad option is refused before any work begins. `own` stands for a policy's options."""
+    if not has_robot(env):
+        options.refuse(dict.fromkeys(("engine", "specimen", "fleet"), f"{env} has no simulated robot"))
+    chosen = {**(policy.options if policy and policy.env == env else own or {}), **options.options}
+    for name, value in chosen.items():
         if name in COMMON_OPTIONS or not isinstance(value, int | float | str):
             raise InputError(f"{name}={value!r} is not one of {env}'s own options, which are numbers or words.")
-    setting = Setting(env, options.engine, None if specimen == "nominal" else specimen, options=own)
-    interface = setting.task(1).interface
+    if "surface" in chosen and issubclass(task_class(env), AiboWalk):
+        chosen["surface"] = read_course(chosen["surface"])  # read once and here, so that no worker needs its files
+    setting = Setting(env, options.engine, None if specimen == "nominal" else specimen, options=chosen)
+    task = setting.task(1)
     if policy:
-        policy.check_fits(interface, env)
+        policy.check_fits(task.interface, env)
+    if getattr(options, "target", None):
+        _check_target(env, task, policy)
     return setting
+
+
+def _check_target(env: str, task: Task, policy: Policy | None) -> None:
+    if policy and isinstance(policy.skill, Keyframes):
+        raise UnusedOption("target", "this is a fixed motion and not a variable kick")
+    if "target_m" not in task.reset_options:
+        raise UnusedOption("target", f"{env} asks for no distance")
 
 
 def fresh_seeds(seed: int, count: int) -> np.ndarray:
@@ -52,53 +79,94 @@ def recorded(
         episodes = {"seed": seeds, **roll_out(setting, policy, seeds, workers, options)}
         return [{name: values[i] for name, values in episodes.items()} for i in range(len(seeds))]
 
-    return columns(run.trials(phase, len(seeds), perform))
+    records = run.trials(phase, len(seeds), perform)
+    fits = [record.get("seed") for record in records] == np.asarray(seeds).tolist()
+    if not fits or any(record.keys() != records[0].keys() or "score" not in record for record in records):
+        run.refuse_to_mix("has a record that does not fit its recipe")
+    return columns(records)
 
 
 def columns(records: Sequence[Record]) -> Episodes:
-    return {name: np.array([record[name] for record in records]) for name in records[0] if name != "phase"}
+    episodes = {name: np.array([record[name] for record in records]) for name in records[0] if name != "phase"}
+    for name in RATES:
+        if name in episodes and np.isin(episodes[name], (0, 1)).all():
+            episodes[name] = episodes[name].astype(bool)
+    return episodes
 
 
-def half_width(values: np.ndarray) -> float:
-    """Of the 95% interval of the mean."""
-    return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values.astype(float))) if len(values) > 1 else 0.0
+def scored_by_saves(episodes: Episodes) -> Episodes:
+    """A keeper's score is the share of shots that it saves. What other tasks call the score is its `reward`."""
+    return episodes | {"score": episodes["is_success"], "reward": episodes["score"]}
 
 
-def p_value(a: np.ndarray, b: np.ndarray) -> float:
-    """Student's two-tailed t-test."""
-    if not (np.ptp(a.astype(float)) or np.ptp(b.astype(float))):
-        return float(a[0] == b[0])
-    return float(stats.ttest_ind_from_stats(a.mean(), a.std(ddof=1), len(a), b.mean(), b.std(ddof=1), len(b)).pvalue)
+def is_paired(first: Episodes, second: Episodes) -> bool:
+    return "seed" in first and "seed" in second and np.array_equal(first["seed"], second["seed"])
 
 
-def measures(episodes: Episodes) -> dict[str, float]:
-    """Each figure's mean, and beside it the half-width of its 95% interval."""
-    kept = {name: values for name, values in episodes.items() if name not in NOT_MEASURES}
-    return {
-        key: value
-        for name, v in kept.items()
-        for key, value in ((name, float(v.mean())), (f"{name}_ci", half_width(v)))
-    }
+def measures(episodes: Episodes, against: Episodes | None = None, groups: int = 1) -> Record:
+    """Each figure's mean and interval. Each rate is also tested against that of `against`."""
+    figures: Record = {}
+    for name, values in episodes.items():
+        if name not in NOT_MEASURES and values.dtype.kind in "biuf":
+            figures |= estimate(name, values, groups)
+            if against and name in against and is_rate(values) and is_rate(against[name]):
+                figures[f"{name}_p_value"] = p_value(against[name], values, is_paired(against, episodes), groups)
+    return figures
 
 
-def measures_table(rows: Mapping[str, Mapping[str, float]], caption: str = "Mean and 95% interval") -> Table:
-    names = [name for name in next(iter(rows.values())) if f"{name}_ci" in next(iter(rows.values()))]
-    cells = [[label, *(f"{row[n]:.3f} ± {row[f'{n}_ci']:.3f}" for n in names)] for label, row in rows.items()]
-    return Table(caption, ["", *names], cells)
+def _has_interval(row: Mapping[str, Any], name: str) -> bool:
+    return f"{name}_ci" in row or f"{name}_interval" in row
+
+
+def estimates_table(caption: str, rows: Sequence[Mapping[str, Any]]) -> Table:
+    """A column for each key of the rows, with an interval shown beside its figure."""
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    intervals = {f"{name}{suffix}" for name in names for suffix in ("_ci", "_interval")}
+    header = [name for name in names if name not in intervals]
+    cells = [[in_words(row, name) if _has_interval(row, name) else row.get(name) for name in header] for row in rows]
+    return Table(caption, header, cells)
+
+
+def measures_table(rows: Mapping[str, Mapping[str, Any]], caption: str = "Mean and 95% interval") -> Table:
+    """Of the figures that every row has."""
+
+    def cell(row: Mapping[str, Any], name: str) -> str:
+        p = row.get(f"{name}_p_value")
+        return in_words(row, name) + ("" if p is None else f", p = {p:.2g}")
+
+    names = [name for name in next(iter(rows.values())) if all(_has_interval(row, name) for row in rows.values())]
+    if "reward" in names and "is_success" in names:  # a keeper's, which is its score again
+        names.remove("is_success")
+    return Table(caption, ["", *names], [[label, *(cell(row, name) for name in names)] for label, row in rows.items()])
+
+
+def score_before_and_after(
+    run: Run, setting: Setting, before: Policy, after: Policy, count: int, workers: Workers
+) -> None:
+    """Records both policies on the same fresh seeds, on the engine that trained them and on the other one."""
+    engines = [setting.engine, OTHER_ENGINE[setting.engine]] if has_robot(setting.env) else [setting.engine]
+    seeds = fresh_seeds(run.options.seed, count)
+    for engine, prefix in zip(engines, PREFIXES, strict=False):
+        for phase, policy in (("before", before), ("after", after)):
+            recorded(run, prefix + phase, replace(setting, engine=engine), policy, seeds, workers)
 
 
 def before_and_after(
-    run: Run, setting: Setting, before: Policy, after: Policy, count: int, workers: Workers, score: str = "score"
+    run: Run, engine: str, scored: Callable[[Episodes], Episodes] | None = None, **wording: Any
 ) -> Record:
-    """Both policies on the same fresh seeds, on the engine that trained them and on the other one."""
-    engines = [setting.engine, OTHER_ENGINE[setting.engine]] if has_robot(setting.env) else [setting.engine]
-    seeds, result = fresh_seeds(run.options.seed, count), dict[str, Any](measures={})
-    for engine, prefix in zip(engines, ("", "other_engine_"), strict=False):
-        for label, key, policy in (("before", "baseline_score", before), ("after", "score", after)):
-            episodes = recorded(run, f"{prefix}{label}", replace(setting, engine=engine), policy, seeds, workers)
-            result |= {prefix + key: float(episodes[score].mean()), f"{prefix}{key}_ci": half_width(episodes[score])}
-            result["measures"][f"{label}, {engine}" if has_robot(setting.env) else label] = measures(episodes)
-    return result
+    """The figures and the headline of what `score_before_and_after` recorded. `wording` is for `verdict`."""
+    has_engines = bool(run.records("other_engine_after"))
+    result: Record = {"measures": {}}
+    comparisons = []
+    for where, prefix in zip((engine, OTHER_ENGINE[engine]) if has_engines else ("",), PREFIXES, strict=False):
+        before, after = (columns(run.records(prefix + phase)) for phase in ("before", "after"))
+        if scored:
+            before, after = map(scored, (before, after))
+        result |= estimate(f"{prefix}baseline_score", before["score"]) | estimate(f"{prefix}score", after["score"])
+        suffix = f", {where}" if where else ""
+        result["measures"] |= {f"before{suffix}": measures(before), f"after{suffix}": measures(after, before)}
+        comparisons.append(compared(where, before["score"], after["score"], is_paired(before, after)))
+    return verdict(comparisons, **wording) | result
 
 
 def typical_seed(records: Sequence[Record]) -> int:

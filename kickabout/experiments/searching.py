@@ -1,6 +1,7 @@
 """What the recipes that optimise a skill's parameters have in common."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,12 @@ from kickabout.agents.search import search
 from kickabout.envs.rollouts import Setting
 from kickabout.errors import InputError
 from kickabout.experiments.options import Search, TrainKick, TrainWalk
-from kickabout.experiments.report import Section
+from kickabout.experiments.report import Media, Section
 from kickabout.experiments.runs import Record, Run
-from kickabout.experiments.scoring import before_and_after, make_setting, measures_table, recorded, typical_seed
+from kickabout.experiments.scoring import make_setting, measures_table, recorded, score_before_and_after, typical_seed
 from kickabout.experiments.videos import Clip, videos
 from kickabout.experiments.workers import progress, workers_for
+from kickabout.skills.interface import Interface
 from kickabout.skills.library import load_policy
 from kickabout.skills.policy import Policy
 
@@ -26,10 +28,21 @@ class Tuning(NamedTuple):
     step: float
 
 
-def starting_policy(run: Run, source: str) -> Policy:
-    """A run keeps its own copy, so that it can resume even if the source has changed."""
-    kept = run.file("start.npz")
-    return load_policy(kept if kept.exists() else source)
+def moved_to(env: str, start: Policy, run: Run, interface: Interface | None = None) -> Policy:
+    """The start, as a policy of the env that it is trained in. Results are made from this, and keep all else of it.
+
+    Its own options belong to its own env. Where --options overrides one, it takes the value that it is trained with.
+    """
+    chosen = getattr(run.given, "options", {})
+    own = start.options if start.env == env else {}
+    interface = interface or start.interface
+    return replace(
+        start,
+        env=env,
+        interface=interface,
+        options={name: chosen.get(name, value) for name, value in own.items()},
+        ranges={name: each for name, each in start.ranges.items() if name in interface.layout.slices},
+    )
 
 
 def optimise(
@@ -51,6 +64,7 @@ def optimise(
         raise InputError(f"The budget of {options.budget} is less than one iteration's {population * trials} episodes.")
     optimiser = make_optimiser(options.agent, parameters.space, population, options.step or tuning.step, rng)
     start.save(run.writable("start.npz"))
+    moved = moved_to(setting.env, start, run)
 
     def evaluate(values: np.ndarray, seeds: np.ndarray) -> np.ndarray:
         policies = start.using(parameters.skill(values))
@@ -60,7 +74,7 @@ def optimise(
 
     with progress(f"Training by {options.agent}", options.budget) as advance:
         for generation in search(parameters.space, optimiser, evaluate, options.budget, trials, rng):
-            policy = Policy(setting.env, start.interface, parameters.skill(generation.best[None]))
+            policy = moved.using(parameters.skill(generation.best[None]))
             policy.save(run.writable("checkpoint.npz"))
             advance(generation.episodes)
     policy.save(run.writable("policy.npz"))
@@ -72,8 +86,8 @@ def optimise_and_score(
 ) -> Record:
     setting = make_setting(options.env, options, options.specimen, start)
     policy, episodes = optimise(options, run, setting, start, parameters, tuning)
-    scores = before_and_after(run, setting, start, policy, options.test_episodes, workers_for(options))
-    return {"episodes": episodes, "parameters": int(parameters.space.free.sum()), **scores}
+    score_before_and_after(run, setting, start, policy, options.test_episodes, workers_for(options))
+    return {"episodes": episodes, "parameters": int(parameters.space.free.sum())}
 
 
 def running_mean(values: np.ndarray, width: int) -> np.ndarray:
@@ -95,19 +109,26 @@ def search_section(options: TrainKick | TrainWalk, run: Run, result: Record, tit
         title,
         f"The {options.agent} agent tuned {result['parameters']} parameters in {result['episodes']} episodes of "
         f"{options.env} on {options.engine}. On {options.test_episodes} fresh episodes the score went from "
-        f"{result['baseline_score']:.2f} to {result['score']:.2f} m, and on the other engine from "
-        f"{result['other_engine_baseline_score']:.2f} to {result['other_engine_score']:.2f} m.",
+        f"{result['baseline_score']:.2f} to {result['score']:.2f} m.",
         [measures_table(result["measures"])],
     )
     plot_scores(section, run, "m", result["baseline_score"])
     with section.plot("Fresh episodes, before and after", "Score (m)", "Episodes") as axes:
         axes.hist([[r["score"] for r in run.records(p)] for p in ("before", "after")], 16, label=["before", "after"])
-    setting = make_setting(options.env, options, options.specimen)
+    section.media += before_and_after_videos(options, run)
+    return section
+
+
+def before_and_after_videos(options: TrainKick | TrainWalk, run: Run, prefix: str = "", where: str = "") -> list[Media]:
+    """`prefix` is that of the recorded phases whose median episodes are shown."""
+    if not options.videos:
+        return []
+    policies = {"before": load_policy(run.file("start.npz")), "after": load_policy(run.file("policy.npz"))}
+    setting = make_setting(options.env, options, options.specimen, policies["before"])
     clips = {
         name: Clip(
-            f"{name.title()}: the median episode", setting, load_policy(run.file(file)), typical_seed(run.records(name))
+            f"{name.title()}{where}: the median episode", setting, policy, typical_seed(run.records(prefix + name))
         )
-        for name, file in (("before", "start.npz"), ("after", "policy.npz"))
+        for name, policy in policies.items()
     }
-    section.media += videos(run, clips)
-    return section
+    return videos(run, clips)

@@ -1,43 +1,46 @@
 """Reads a sweep file into cells, and checks every one before any runs."""
 
-import hashlib
 import json
 import math
-import re
-from collections.abc import Iterator
-from contextlib import chdir, suppress
-from dataclasses import dataclass
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from itertools import product
-from pathlib import Path
 from typing import Any, NoReturn
 
-from kickabout.errors import InputError, one_of
+from kickabout.errors import InputError, UnusedOption, one_of
 from kickabout.experiments.commands import COMMANDS, validated
+from kickabout.experiments.inputs import Inputs
 from kickabout.experiments.options import RunOptions, Sweep
+from kickabout.experiments.origin import Origin, digest_of, present_origin
 from kickabout.experiments.runs import Record, Run
 from kickabout.files import read_toml
 from kickabout.sim2real.links.urls import standin_seed
 
 MOST_CELLS = 10_000
+TRAINING_FIGURES = ("score", "baseline_score", "other_engine_score", "other_engine_baseline_score", "worse", "episodes")
 FIGURES = {  # that the table shows for each command; the first is compared and plotted
-    **dict.fromkeys(
-        (command for command in COMMANDS if command.startswith("train ")), ("score", "baseline_score", "episodes")
-    ),
+    **dict.fromkeys((command for command in COMMANDS if command.startswith("train ")), TRAINING_FIGURES),
     "eval": ("score",),
-    "calibrate kick": ("miss_m",),
+    "calibrate kick": ("miss_m", "baseline_miss_m", "worse"),
     "ground": ("free_run_rmse_rad", "command_rmse_rad"),
     "gsl": ("speed_mps", "baseline_speed_mps", "predicted_speed_mps", "robot_trials", "robot_falls", "robot_minutes"),
 }
 THE_SWEEPS_OWN = ("out", "workers", "scheduler")
-WORD = re.compile(r"[^:,]+")  # an env's option may name several files, as in "hardboard:1.5,rug.toml"
+HANDED_DOWN = ("seed", "videos")  # options of the sweep that are its cells' defaults
 
 
 @dataclass(frozen=True)
 class Cell:
-    name: str  # of its folder. It follows from the options and input files, so an edited grid reuses what it can.
+    name: str  # of its folder. It follows from the options, inputs and code, so an edited grid reuses what it can.
     place: Record  # its value on each axis
-    options: Record
-    inputs: tuple[Path, ...]  # the files that it reads
+    options: RunOptions
+
+
+@dataclass(frozen=True)
+class _Checked:
+    origin: Origin
+    unused: dict[str, UnusedOption]  # options that mean nothing in this cell, and are left out of it
 
 
 class _Passed(Exception):
@@ -75,64 +78,84 @@ def _axes(grid: dict[str, Any], file: str) -> dict[tuple[str, ...], list[Any]]:
     return axes
 
 
-def _anchored(word: re.Match) -> str:
-    path = Path(word[0])
-    return str(path.resolve()) if path.suffix and path.is_file() else word[0]
-
-
-def _inputs(value: Any) -> Iterator[Path]:
-    """The files that validated options name. Of a run folder, only the policy is ever read."""
-    if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _inputs(each)
-    elif isinstance(value, str):
-        for path in map(Path, dict.fromkeys([value, *WORD.findall(value)])):
-            if path.is_absolute():
-                yield from (each for each in (path, path / "policy.npz") if each.is_file())
-
-
-def _checked(command: str, given: Record, rehearsed: set[str]) -> Record:
+def _cell_options(command: str, given: Record) -> RunOptions:
     for name in THE_SWEEPS_OWN:
         if name in given:
             raise InputError(f"A cell cannot set {name}; give --{name} to the sweep itself.")
-    if isinstance(own := given.get("options"), dict):
-        given["options"] = {name: WORD.sub(_anchored, v) if isinstance(v, str) else v for name, v in own.items()}
     options = validated(command, given | {"workers": 1})
     assert isinstance(options, RunOptions)
     if (robot := getattr(options, "robot", None)) and standin_seed(robot) is None:
         raise InputError(f"A sweep runs unattended and repeats lost cells, so it takes only stand-ins, not {robot}.")
-    if (key := options.model_dump_json(exclude={"seed"})) not in rehearsed:
-        rehearsed.add(key)
-        with suppress(_Passed):
-            COMMANDS[command].load().execute(options, _Rehearsal(command, options, Path("no such run")))
-    return options.model_dump(mode="json", exclude=set(THE_SWEEPS_OWN))
+    return options
 
 
-def read_sweep(sweep: Sweep) -> tuple[str, list[Cell]]:
-    """The command, and the cells."""
-    plan = read_toml(sweep.file)
+def _without(given: Record, names: Collection[str]) -> Record:
+    return {name: value for name, value in given.items() if name not in names}
+
+
+def _checked(command: str, given: Record, inputs: Inputs) -> _Checked:
+    """Also copies the cell's inputs."""
+    unused: dict[str, UnusedOption] = {}
+    while True:
+        try:
+            options = _cell_options(command, _without(given, unused))
+            inputs.keep(options)
+            rehearsal = _Rehearsal(command, options, inputs.folder)
+            rehearsal.inputs = inputs
+            with suppress(_Passed):
+                COMMANDS[command].load().execute(rehearsal.options, rehearsal)
+            return _Checked(present_origin(options.changed(seed=0), inputs), unused)
+        except UnusedOption as error:
+            if error.name in unused:
+                raise
+            unused[error.name] = error
+
+
+def _read_plan(file: str) -> tuple[str, Record, Record]:
+    plan = read_toml(file)
     for name in plan:
         one_of(name, ("command", "options", "grid"), "sweep entry")
-    command, fixed, grid = str(plan.get("command")), plan.get("options", {}), plan.get("grid", {})
+    command = str(plan.get("command"))
     one_of(command, FIGURES, "command to sweep")
+    fixed = plan.get("options", {})
+    grid = plan.get("grid", {})
     if not isinstance(fixed, dict) or not isinstance(grid, dict):
-        raise InputError(f"In {sweep.file}, [options] and [grid] must be tables.")
-    axes, cells, rehearsed, digests = _axes(grid, sweep.file), dict[str, Cell](), set[str](), dict[Path, str]()
-    with chdir(Path(sweep.file).parent):  # its paths are relative to itself
-        for values in product(*axes.values()):
-            place = {".".join(axis): value for axis, value in zip(axes, values, strict=True)}
-            changes = [{a[0]: {a[1]: value} if a[1:] else value} for a, value in zip(axes, values, strict=True)]
-            where = ", ".join(f"{name} = {value}" for name, value in place.items()) or "it has no grid"
-            try:
-                given = _merged({"seed": sweep.seed, "videos": sweep.videos}, fixed, *changes)
-                options = _checked(command, given, rehearsed)
-            except InputError as error:
-                raise InputError(f"In {sweep.file}, where {where}: {error}") from None
-            inputs = tuple(_inputs(options))
-            digests |= {path: hashlib.sha256(path.read_bytes()).hexdigest() for path in inputs if path not in digests}
-            identity = json.dumps([command, options, [digests[path] for path in inputs]], sort_keys=True)
-            name = f"cell-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
-            if name in cells:
-                raise InputError(f"{sweep.file} lists the cell where {where} twice.")
-            cells[name] = Cell(name, place, options, inputs)
+        raise InputError(f"In {file}, [options] and [grid] must be tables.")
+    return command, fixed, grid
+
+
+def read_sweep(sweep: Sweep, inputs: Inputs) -> tuple[str, list[Cell]]:
+    """The command, and the cells. `inputs` gains a copy of whatever they read."""
+    command, fixed, grid = _read_plan(sweep.file)
+    axes = _axes(grid, sweep.file)
+    sweep.refuse({name: f"{sweep.file} sets it" for name in HANDED_DOWN if name in fixed or name in grid})
+    handed_down = {name: getattr(sweep, name) for name in HANDED_DOWN}
+    cells: dict[str, Cell] = {}
+    checks: dict[str, _Checked] = {}  # cells that differ only in their seed share one
+    for values in product(*axes.values()):
+        place = {".".join(axis): value for axis, value in zip(axes, values, strict=True)}
+        changes = [{a[0]: {a[1]: value} if a[1:] else value} for a, value in zip(axes, values, strict=True)]
+        where = ", ".join(f"{name} = {value}" for name, value in place.items()) or "it has no grid"
+        given = _merged(handed_down, fixed, *changes)
+        key = json.dumps(_without(given, ["seed"]), sort_keys=True, default=str)
+        try:
+            if key not in checks:
+                checks[key] = _checked(command, given, inputs)
+            options = _cell_options(command, _without(given, checks[key].unused))
+        except InputError as error:
+            raise InputError(f"In {sweep.file}, where {where}: {error}") from None
+        name = f"cell-{digest_of([command, options.stored(), asdict(checks[key].origin)])[:12]}"
+        idle_axes = [axis for axis in place if axis.partition(".")[0] in checks[key].unused]
+        if name in cells and not idle_axes:
+            raise InputError(f"{sweep.file} lists the cell where {where} twice.")
+        cells[name] = Cell(name, place | dict.fromkeys(idle_axes, "unused"), options)
+    if "file" in sweep.model_fields_set:  # and so it is not being resumed
+        _check_used(sweep, {*fixed, *grid, *sweep.model_fields_set}, list(checks.values()))
     return command, list(cells.values())
+
+
+def _check_used(sweep: Sweep, given: set[str], checks: list[_Checked]) -> None:
+    """An option may mean nothing in some cells, but not in all."""
+    for name, error in checks[0].unused.items():
+        if name in given and all(name in each.unused for each in checks):
+            raise InputError(f"In every cell of {sweep.file}, {error}")

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import tomli_w
 
 from kickabout.agents.search import training_seeds
 from kickabout.envs.rollouts import Setting
 from kickabout.errors import InputError
 from kickabout.experiments import gaits_report
+from kickabout.experiments.estimates import estimate
 from kickabout.experiments.evolve_gaits import baseline, evolve, on, trotting
 from kickabout.experiments.floor_scores import (
     ONE_SECOND,
@@ -25,16 +25,22 @@ from kickabout.experiments.floor_walks import Walker, joined, walk
 from kickabout.experiments.gaits_options import TrainGaits
 from kickabout.experiments.report import Section
 from kickabout.experiments.runs import Record, Run
-from kickabout.experiments.scoring import before_and_after, fresh_seeds, half_width, make_setting, recorded
-from kickabout.experiments.searching import starting_policy
+from kickabout.experiments.scoring import (
+    before_and_after,
+    fresh_seeds,
+    half_width,
+    make_setting,
+    recorded,
+    score_before_and_after,
+)
+from kickabout.experiments.searching import moved_to
 from kickabout.experiments.teach_feel import lesson, taught
 from kickabout.experiments.workers import workers_for
-from kickabout.files import FORMAT_VERSION, check_version, read_toml, write_atomically
 from kickabout.physics.surfaces import SURFACES, Course, Surface, read_surface
 from kickabout.skills.adaptive_trot import UNFAMILIAR, AdaptiveTrot
 from kickabout.skills.library import load_policy
 from kickabout.skills.policy import Policy
-from kickabout.skills.trot import TROT, Trot
+from kickabout.skills.trot import Trot
 
 MOST_USUAL_WALKS = 3000
 
@@ -43,12 +49,7 @@ def _gait_file(surface: Surface) -> str:
     return f"gait-{re.sub(r'[^a-z0-9]+', '-', surface.name.lower())[:40]}.npz"
 
 
-def _surfaces(options: TrainGaits, run: Run) -> list[Surface]:
-    """A run keeps its own copy, so that it can resume even if a surface's file has changed."""
-    if (kept := run.file("surfaces.toml")).exists():
-        stored = read_toml(kept)
-        check_version(stored.get("format_version"), kept)
-        return [read_surface(each) for each in stored["surface"]]
+def _surfaces(options: TrainGaits) -> list[Surface]:
     surfaces = [read_surface(each) for each in options.surface or SURFACES]
     if len(set(map(_gait_file, surfaces))) < len(surfaces) or any(each.name == UNFAMILIAR for each in surfaces):
         raise InputError(f'The surfaces need names that differ in their letters or digits, and none is "{UNFAMILIAR}".')
@@ -56,7 +57,8 @@ def _surfaces(options: TrainGaits, run: Run) -> list[Surface]:
 
 
 def execute(options: TrainGaits, run: Run) -> Record:
-    start, surfaces = starting_policy(run, options.start), _surfaces(options, run)
+    start = load_policy(options.start)
+    surfaces = _surfaces(options)
     if not isinstance(start.skill, Trot | AdaptiveTrot):
         raise InputError(f"{options.start} is not an Aibo trot.")
     if "surface" in options.options:
@@ -65,25 +67,26 @@ def execute(options: TrainGaits, run: Run) -> Record:
 
     def begin() -> None:
         start.save(run.writable("start.npz"))
-        kept = {"format_version": FORMAT_VERSION, "surface": [asdict(each) for each in surfaces]}
-        write_atomically(run.file("surfaces.toml"), tomli_w.dumps(kept))
 
+    def keep(gait: np.ndarray, name: str = "checkpoint.npz") -> None:
+        moved.using(Trot(gait[None])).save(run.writable(name))
+
+    moved = moved_to(options.env, start, run)
     starts = start.skill.parameters if isinstance(start.skill, Trot) else start.skill.gaits
-    gaits, episodes = evolve(options, run, setting, surfaces, starts, begin)
+    gaits, episodes = evolve(options, run, setting, surfaces, starts, begin, keep)
     for surface, gait in zip(surfaces, gaits, strict=True):
-        trotting(gait).save(run.writable(_gait_file(surface)))
-    walks = _teach(options, run, setting, surfaces, gaits)
+        keep(gait, _gait_file(surface))
+    walks = _teach(options, run, setting, surfaces, gaits, moved)
     policy, mixed = load_policy(run.file("policy.npz")), on(setting, surface=mixed_course(surfaces))
-    return {
-        "episodes": episodes,
-        "walks": walks,
-        **before_and_after(run, mixed, start, policy, options.test_episodes, workers_for(options)),
-        **_score_gaits(options, run, setting, surfaces, gaits),
-        **_score_feel(options, run, setting, surfaces, policy),
-    }
+    score_before_and_after(run, mixed, start, policy, options.test_episodes, workers_for(options))
+    speeds = _score_gaits(options, run, setting, surfaces, gaits)
+    _score_feel(options, run, setting, surfaces, policy)
+    return {"episodes": episodes, "walks": walks, **speeds}
 
 
-def _teach(options: TrainGaits, run: Run, setting: Setting, surfaces: Sequence[Surface], gaits: np.ndarray) -> int:
+def _teach(
+    options: TrainGaits, run: Run, setting: Setting, surfaces: Sequence[Surface], gaits: np.ndarray, start: Policy
+) -> int:
     """Saves the adaptive trot. It learns on both engines, so that it does not lean on the quirks of one."""
     most = options.walks or int(np.clip(options.budget // 4, 4, MOST_USUAL_WALKS))
     total = most + (most // 8 if options.pybullet_walks is None else options.pybullet_walks)
@@ -105,7 +108,7 @@ def _teach(options: TrainGaits, run: Run, setting: Setting, surfaces: Sequence[S
             ]
         )
         skill = taught(surfaces, gaits, courses, walks, options.seed)
-        Policy(options.env, TROT, skill).save(run.writable("policy.npz"))
+        start.using(skill).save(run.writable("policy.npz"))
         return [{"seed": seed, **summary} for seed, summary in zip(seeds, walks.summaries, strict=True)]
 
     return len(run.trials("explore", total, perform))
@@ -134,7 +137,7 @@ def _score_gaits(
     }
 
 
-def _score_feel(options: TrainGaits, run: Run, setting: Setting, surfaces: Sequence[Surface], policy: Policy) -> Record:
+def _score_feel(options: TrainGaits, run: Run, setting: Setting, surfaces: Sequence[Surface], policy: Policy) -> None:
     seeds, skill = fresh_seeds(options.seed, options.test_episodes), policy.skill
     assert isinstance(skill, AdaptiveTrot)
 
@@ -142,29 +145,32 @@ def _score_feel(options: TrainGaits, run: Run, setting: Setting, surfaces: Seque
         return walk_records(walk(setting, courses, walker, seeds, workers_for(options)), seeds)
 
     mixed = [mixed_course(surfaces)] * len(seeds)
-    told, adaptive, strange = (
+    for phase, courses, walker in (
+        ("told", mixed, Walker(skill.gaits, "told")),
+        ("adaptive", mixed, Walker(skill)),
+        ("strange", [strange_course(surfaces, seed) for seed in seeds], Walker(skill)),
+    ):
         run.trials(phase, len(seeds), partial(perform, courses, walker))
-        for phase, courses, walker in (
-            ("told", mixed, Walker(skill.gaits, "told")),
-            ("adaptive", mixed, Walker(skill)),
-            ("strange", [strange_course(surfaces, seed) for seed in seeds], Walker(skill)),
-        )
-    )
-    (truth, said), noticed = changes(adaptive), changes(strange)[1][:, TWO_SECONDS] == len(surfaces)
+
+
+def assess(options: TrainGaits, run: Run, result: Record) -> Record:
+    adaptive = run.records("adaptive")
+    truth, said = changes(adaptive)
+    _, said_of_strangers = changes(run.records("strange"))
+    unfamiliar = len(result["gaits"])  # the verdict that follows the surfaces' own
     figures = {
         "speed_mps": np.array([record["speed_mps"] for record in adaptive]),
-        "told_speed_mps": np.array([record["speed_mps"] for record in told]),
+        "told_speed_mps": np.array([record["speed_mps"] for record in run.records("told")]),
         "correct_within_1s": (said == truth)[:, ONE_SECOND],
         "correct_within_2s": (said == truth)[:, TWO_SECONDS],
-        "unfamiliar_within_2s": noticed,
+        "unfamiliar_within_2s": said_of_strangers[:, TWO_SECONDS] == unfamiliar,
     }
-    return {"changes": len(truth)} | {
-        key: value
-        for name, values in figures.items()
-        if len(values)
-        for key, value in ((name, values.mean()), (f"{name}_ci", half_width(values)))
-    }
+    assessed = before_and_after(run, options.engine) | {"changes": len(truth)}
+    for name, values in figures.items():
+        if len(values):
+            assessed |= estimate(name, values)
+    return assessed
 
 
 def sections(options: TrainGaits, run: Run, result: Record) -> list[Section]:
-    return gaits_report.sections(options, run, result, _surfaces(options, run))
+    return gaits_report.sections(options, run, result, _surfaces(options))

@@ -10,10 +10,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from kickabout.agents.stages import Stage, widening_shots
 from kickabout.envs.catalogue import has_robot
-from kickabout.envs.rollouts import Setting
+from kickabout.envs.rollouts import Episodes, Setting
 from kickabout.errors import InputError, one_of
-from kickabout.experiments.options import TrainGoalkeeper
-from kickabout.experiments.report import Section, Table
+from kickabout.experiments.estimates import estimate, in_words
+from kickabout.experiments.options import CURRICULA, TrainGoalkeeper
+from kickabout.experiments.own_tasks import check_reports, shaping_options
+from kickabout.experiments.report import Media, Section, Table
 from kickabout.experiments.runs import Record, Run
 from kickabout.experiments.scoring import (
     before_and_after,
@@ -23,8 +25,10 @@ from kickabout.experiments.scoring import (
     measures,
     measures_table,
     recorded,
+    score_before_and_after,
+    scored_by_saves,
 )
-from kickabout.experiments.searching import running_mean, starting_policy
+from kickabout.experiments.searching import moved_to, running_mean
 from kickabout.experiments.videos import Clip, videos
 from kickabout.experiments.workers import progress, workers_for
 from kickabout.files import read_toml
@@ -38,41 +42,57 @@ MOTIONLESS = {"PenaltyKeeper2D-v0": [0, 3]}  # it can only shuffle; elsewhere th
 ENVS = 8  # stepped together
 
 
+def _read_curriculum(path: str) -> tuple[Stage, ...]:
+    if not Path(path).is_file():
+        one_of(path, CURRICULA, "curriculum")
+    tables = read_toml(path)
+    for name in tables:
+        one_of(name, ["stage"], f"entry in {path}:")
+    if not tables.get("stage"):
+        raise InputError(f"{path} has no stages; add a [[stage]] table for each.")
+    try:
+        return TypeAdapter(tuple[Stage, ...]).validate_python(tables["stage"])
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"{path} needs [[stage]] tables; at {problem['loc']}: {problem['msg']}.") from None
+
+
 def _stages(options: TrainGoalkeeper, setting: Setting) -> tuple[Stage, ...]:
     """The last stage is the env as the options give it."""
     if options.curriculum == "none":
         return (Stage(),)
-    if options.curriculum == "widening":
-        return widening_shots(setting.options.get("stage", 3))
-    if not Path(options.curriculum).is_file():
-        one_of(options.curriculum, ("widening", "none"), "curriculum")
-    try:
-        stages = TypeAdapter(tuple[Stage, ...]).validate_python(read_toml(options.curriculum).get("stage"))
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(
-            f"{options.curriculum} needs [[stage]] tables; at {problem['loc']}: {problem['msg']}."
-        ) from None
-    for stage in stages:
-        replace(setting, options={**setting.options, **stage.options}).task(1)
+    is_widening = options.curriculum == "widening"
+    stages = widening_shots(setting.options.get("stage", 3)) if is_widening else _read_curriculum(options.curriculum)
+    interface = setting.task(1).interface
+    for number, stage in enumerate(stages, 1):
+        where = f"Stage {number} of the curriculum {options.curriculum} does not fit {options.env}"
+        try:
+            staged = replace(setting, options={**setting.options, **stage.options}).task(1)
+        except InputError as error:
+            way_out = "; give --curriculum none, or a file of your own." if is_widening else "."
+            raise InputError(f"{where} ({str(error).rstrip('.')}){way_out}") from None
+        if staged.interface != interface:
+            raise InputError(f"{where}, since it changes what the keeper sees or does; set that with --options.")
     return stages
 
 
 def execute(options: TrainGoalkeeper, run: Run) -> Record:
-    start = starting_policy(run, options.start) if options.start else None
+    start = load_policy(options.start) if options.start else None
     setting = make_setting(options.env, options, options.specimen, start)
     task, budget = setting.task(1), options.budget or (BUDGET if has_robot(options.env) else FLAT_BUDGET)
     if not task.interface.moves:
         raise InputError(f"A DQN chooses between moves, and {options.env} takes joint targets.")
+    standing = RepeatedMoves(np.array([MOTIONLESS.get(options.env, [0])], float))
+    motionless = Policy(options.env, task.interface, standing)
+    check_reports(setting, motionless, ["is_success"], "A curriculum")
     stages = _stages(options, setting)
     if start and not isinstance(start.skill, GreedyMove):
         raise InputError(f"{options.start} is not a trained keeper, so there are no weights to start from.")
     if budget < 2 * ENVS * len(stages):
         raise InputError(f"{len(stages)} stages need a budget of at least {2 * ENVS * len(stages)} episodes.")
-    shaping = {name: value for name, value in setting.options.items() if name == "observation"}
-    standing = RepeatedMoves(np.array([MOTIONLESS.get(options.env, [0])], float))
-    motionless = Policy(options.env, task.interface, standing, shaping)
-    before = start or motionless
+    before = moved_to(options.env, start or motionless, run)
+    before = replace(before, options={**before.options, **shaping_options(setting)})
+    workers = workers_for(options)
     before.save(run.writable("start.npz"))
 
     from kickabout.agents.curriculum import train_curriculum  # torch takes seconds to import
@@ -92,31 +112,36 @@ def execute(options: TrainGoalkeeper, run: Run) -> Record:
 
         weights = start.skill.network if start and isinstance(start.skill, GreedyMove) else None
         for outcome in train_curriculum(make_env, stages, budget, options.seed, record, task.mirror, weights):
-            policy = motionless.using(GreedyMove(outcome.network))
+            policy = before.using(GreedyMove(outcome.network))
             policy.save(run.writable("checkpoint.npz"))
             outcomes.append(outcome)
     policy.save(run.writable("policy.npz"))
 
-    workers, count = workers_for(options), options.test_episodes
-    result = before_and_after(run, setting, before, policy, count, workers, "is_success")
+    score_before_and_after(run, setting, before, policy, options.test_episodes, workers)
     random = motionless.using(RandomMoves(np.arange(len(task.interface.moves), dtype=float)[None]))
-    result["measures"]["random"] = measures(
-        recorded(run, "random", setting, random, fresh_seeds(options.seed, count), workers)
-    )
+    recorded(run, "random", setting, random, fresh_seeds(options.seed, options.test_episodes), workers)
+    return {
+        "episodes": sum(outcome.episodes for outcome in outcomes),
+        "stages": [
+            {
+                "options": dict(stage.options),
+                "episodes": outcome.episodes,
+                "passed": outcome.passed_at is not None,
+                "passed_at": outcome.passed_at,
+            }
+            for stage, outcome in zip(stages, outcomes, strict=True)
+        ],
+    }
+
+
+def assess(options: TrainGoalkeeper, run: Run, result: Record) -> Record:
+    result = before_and_after(run, options.engine, scored_by_saves, what="Saves", form="{:.1%}")
+    result["measures"]["random"] = measures(scored_by_saves(columns(run.records("random"))))
     shots = columns(run.records("after"))
-    for side, sign in (("left", 1), ("right", -1)):
+    for side, sign in (("left", 1), ("right", -1)) if "shot_angle_deg" in shots else ():
         saves = shots["is_success"][sign * shots["shot_angle_deg"] > 0]
-        result[f"{side}_score"] = float(saves.mean()) if len(saves) else None
-    result["stages"] = [
-        {
-            "options": dict(stage.options),
-            "episodes": outcome.episodes,
-            "passed": outcome.passed_at is not None,
-            "passed_at": outcome.passed_at,
-        }
-        for stage, outcome in zip(stages, outcomes, strict=True)
-    ]
-    return {"episodes": sum(outcome.episodes for outcome in outcomes), **result}
+        result |= estimate(f"{side}_score", saves) if len(saves) else {f"{side}_score": None}
+    return result | {"test_episodes": options.test_episodes}
 
 
 def sections(options: TrainGoalkeeper, run: Run, result: Record) -> list[Section]:
@@ -132,8 +157,8 @@ def sections(options: TrainGoalkeeper, run: Run, result: Record) -> list[Section
     ]
     section = Section(
         "The goalkeeper",
-        f"A DQN trained for {result['episodes']} episodes of {options.env}, and saves {result['score']:.1%} of "
-        f"{options.test_episodes} fresh shots. {first} saves {result['baseline_score']:.1%}.",
+        f"A DQN trained for {result['episodes']} episodes of {options.env}, and saves {in_words(result, 'score')} of "
+        f"{options.test_episodes} fresh shots. {first} saves {in_words(result, 'baseline_score')}.",
         [
             measures_table(result["measures"]),
             Table("The curriculum", ["Stage", "Options", "Episodes", "Passed"], stages),
@@ -155,12 +180,20 @@ def sections(options: TrainGoalkeeper, run: Run, result: Record) -> list[Section
                 axes.hist(
                     [shots[name][saved], shots[name][~saved]], 12, stacked=True, rwidth=0.9, label=["saved", "goal"]
                 )
-    setting, policy = make_setting(options.env, options, options.specimen), load_policy(run.file("policy.npz"))
+    if options.videos:
+        section.media += _videos(options, run, shots, first)
+    return [section]
+
+
+def _videos(options: TrainGoalkeeper, run: Run, shots: Episodes, first: str) -> list[Media]:
+    policy = load_policy(run.file("policy.npz"))
+    setting = make_setting(options.env, options, options.specimen, policy)
+    if not has_robot(options.env) and setting.task(1).render(0, "rgb_array") is None:  # a user's task need not draw
+        return []
     saves, goals = (shots["seed"][shots["is_success"] == outcome].tolist() for outcome in (True, False))
     shot = (saves or goals)[0]
     clips = {"before": Clip(f"Before: {first.lower()}", setting, load_policy(run.file("start.npz")), shot)}
     clips["after"] = Clip("After: the same shot", setting, policy, shot)
     if saves and goals:
         clips["goal"] = Clip("After: a shot that still scores", setting, policy, goals[0])
-    section.media += videos(run, clips)
-    return [section]
+    return videos(run, clips)

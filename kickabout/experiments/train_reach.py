@@ -7,11 +7,21 @@ from kickabout.agents.search import training_seeds
 from kickabout.envs.chain_reach import PATHS, ChainReach
 from kickabout.envs.rollouts import Setting, play
 from kickabout.errors import InputError
+from kickabout.experiments.estimates import in_words
 from kickabout.experiments.reach_options import TrainReach
 from kickabout.experiments.report import Section, Table
 from kickabout.experiments.runs import Record, Run
-from kickabout.experiments.scoring import before_and_after, fresh_seeds, make_setting, measures, recorded, typical_seed
-from kickabout.experiments.searching import starting_policy
+from kickabout.experiments.scoring import (
+    before_and_after,
+    columns,
+    fresh_seeds,
+    make_setting,
+    measures,
+    recorded,
+    score_before_and_after,
+    typical_seed,
+)
+from kickabout.experiments.searching import moved_to
 from kickabout.experiments.videos import Clip, videos
 from kickabout.experiments.workers import progress, workers_for
 from kickabout.skills.chain import Chain
@@ -34,12 +44,13 @@ def _analytic(env: str, chain: Chain, camera: bool) -> Policy:
     return Policy(env, chain.interface, JacobianReach.of(chain, camera))
 
 
-def _learn(options: TrainReach, run: Run, task: ChainReach, start: LearnedReach | None) -> None:
+def _learn(options: TrainReach, run: Run, task: ChainReach, start: Policy) -> None:
     """A resumed run repeats its episodes, since the record holds their scores and not their sensors."""
     rng = np.random.default_rng(options.seed)
     learner = ReachLearner(options.env, task.chain, rng, options.posture_weight)
-    if start:
-        learner.rehearse(start)
+    if isinstance(start.skill, LearnedReach):
+        learner.rehearse(start.skill)
+    moved = moved_to(options.env, start, run)
     babbling = options.budget - options.budget // TRACKING_SHARE
     with progress("Babbling and tracking", options.budget) as advance:
         for done, seed in enumerate(training_seeds(rng, options.budget).tolist(), 1):
@@ -50,13 +61,13 @@ def _learn(options: TrainReach, run: Run, task: ChainReach, start: LearnedReach 
                 run.trials("train", 1, [{"seed": seed, **learner.track(task, seed)}].copy)
             if done == babbling:
                 learner.digest()
-                learner.policy.save(run.writable("checkpoint.npz"))
+                moved.using(learner.policy.skill).save(run.writable("checkpoint.npz"))
             advance(done)
-    learner.policy.save(run.writable("policy.npz"))
+    moved.using(learner.policy.skill).save(run.writable("policy.npz"))
 
 
 def execute(options: TrainReach, run: Run) -> Record:
-    start = starting_policy(run, options.start) if options.start else None
+    start = load_policy(options.start) if options.start else None
     if start and not isinstance(start.skill, LearnedReach):
         raise InputError(f"{options.start} is not a learned reach, so there is no model to start from.")
     setting = make_setting(options.env, options, options.specimen, start)
@@ -64,16 +75,23 @@ def execute(options: TrainReach, run: Run) -> Record:
     if start:
         start.save(run.writable("start.npz"))
     before = start or Policy(options.env, task.interface, Babble(np.array([[task.chain.posture]])))  # holds still
-    _learn(options, run, task, before.skill if isinstance(before.skill, LearnedReach) else None)
+    _learn(options, run, task, before)
 
     policy, workers, count = load_policy(run.file("policy.npz")), workers_for(options), options.test_episodes
-    result = before_and_after(run, setting, before, policy, count, workers)
+    score_before_and_after(run, setting, before, policy, count, workers)
     rivals = load_policy(run.file("checkpoint.npz")), *(_analytic(options.env, task.chain, c) for c in (False, True))
-    for (key, label), rival in zip(RIVALS.items(), rivals, strict=True):
-        figures = measures(recorded(run, key, setting, rival, fresh_seeds(options.seed, count), workers))
-        result["measures"][label], result[f"{key}_error_m"] = figures, figures["error_m"]
+    for key, rival in zip(RIVALS, rivals, strict=True):
+        recorded(run, key, setting, rival, fresh_seeds(options.seed, count), workers)
+    return {"episodes": options.budget}
+
+
+def assess(options: TrainReach, run: Run, result: Record) -> Record:
+    result = before_and_after(run, options.engine)
+    for key, label in RIVALS.items():
+        result["measures"][label] = measures(columns(run.records(key)))
+        result[f"{key}_error_m"] = result["measures"][label]["error_m"]
     after = result["measures"][f"after, {options.engine}"]
-    return {"episodes": options.budget, "error_m": after["error_m"], "posture_rad": after["posture_rad"], **result}
+    return result | {"error_m": after["error_m"], "posture_rad": after["posture_rad"]}
 
 
 def _plot_paths(section: Section, task: ChainReach, policies: dict[str, Policy], seed: int) -> None:
@@ -94,8 +112,7 @@ def sections(options: TrainReach, run: Run, result: Record) -> list[Section]:
     task, tracked = _task(setting), run.records("train")
     shown = (("error_m", 1000), ("worst_error_m", 1000), ("posture_rad", 1))
     rows = [
-        [label, *(f"{scale * row[key]:.2f} ± {scale * row[f'{key}_ci']:.2f}" for key, scale in shown)]
-        for label, row in result["measures"].items()
+        [label, *(in_words(row, key, scale, 2) for key, scale in shown)] for label, row in result["measures"].items()
     ]
     section = Section(
         "Learned inverse kinematics",

@@ -10,22 +10,21 @@ from kickabout.agents.search import training_seeds
 from kickabout.envs.aibo_kick import FALL_PENALTY, STALL_PENALTY
 from kickabout.envs.rollouts import Setting
 from kickabout.errors import InputError
-from kickabout.experiments.calibrate_kick import FIELD, REQUESTS, score_requests
+from kickabout.experiments.calibrate_kick import FIELD, assess_requests, score_requests
 from kickabout.experiments.options import TrainKick
 from kickabout.experiments.runs import Record, Run
-from kickabout.experiments.scoring import OTHER_ENGINE, make_setting, recorded
+from kickabout.experiments.scoring import OTHER_ENGINE, PREFIXES, make_setting, recorded
+from kickabout.experiments.searching import moved_to
 from kickabout.experiments.workers import progress, workers_for
 from kickabout.skills.keyframes import Keyframes
 from kickabout.skills.policy import Policy
-from kickabout.skills.variable_kick import ladder
+from kickabout.skills.variable_kick import VariableKick, ladder
 
 TARGETS = np.arange(0.45, 3.5, 0.13)  # m; wider than the requests, for robots that kick short or long
 POPULATION, TRIALS, STEP = 100, 5, 1.0
 
 
 def execute(options: TrainKick, run: Run, start: Policy) -> Record:
-    if options.robot:
-        raise InputError("A variable kick takes thousands of trials, so it is trained in simulation, without --robot.")
     assert isinstance(start.skill, Keyframes)
     kicks, setting = kick_parameters(start.skill, options.form), make_setting(FIELD, options, options.specimen, start)
     population, trials = options.population or POPULATION, options.trials or TRIALS
@@ -54,13 +53,21 @@ def execute(options: TrainKick, run: Run, start: Policy) -> Record:
             order = np.argsort(distances)
             motions = kicks.skill(values[order])
             assert isinstance(motions, Keyframes)
-            policy = replace(start, env=FIELD, skill=ladder(distances[order], motions))
+            policy = moved_to(FIELD, start, run).using(ladder(distances[order], motions))
             policy.save(run.writable("checkpoint.npz"))
             advance(episodes)
             if episodes + round_cost > options.budget:
                 break
     policy.save(run.writable("policy.npz"))
-    after = score_requests(run, "after", setting, policy, options.test_episodes)
-    plain = recorded(run, "before", setting, start, training_seeds(rng, options.test_episodes), workers)["distance_m"]
-    before = np.abs(plain - np.linspace(*REQUESTS, len(plain))).mean()
-    return {"episodes": episodes, "baseline_score": -before, "score": -after["miss_m"], **after}
+    for prefix, engine in zip(PREFIXES, (options.engine, OTHER_ENGINE[options.engine]), strict=True):
+        for phase, kick in (("before", start), ("after", policy)):
+            score_requests(run, prefix + phase, replace(setting, engine=engine), kick, options.test_episodes)
+    assert isinstance(policy.skill, VariableKick)
+    return {"episodes": episodes, "reach_m": list(policy.skill.reach)}
+
+
+def assess(options: TrainKick, run: Run) -> Record:
+    """A score is the miss, negated, so that more is better as it is in every other training."""
+    result = assess_requests(run, options.engine)
+    names = (f"{prefix}{moment}" for prefix in PREFIXES for moment in ("baseline_", ""))
+    return result | {f"{name}score": -result[f"{name}miss_m"] for name in names if f"{name}miss_m" in result}
