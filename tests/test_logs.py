@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kickabout.errors import InputError
-from kickabout.sim2real import tables
-from kickabout.sim2real.logs import JointLog, Run, read_logs, write_log
+from kickabout.sim2real.logs import JointLog, Run, log_header, log_row, read_logs, write_log
+from kickabout.sim2real.tables import sheet
 
 seeded = settings(max_examples=40, deadline=None, derandomize=True, database=None)
 
@@ -79,6 +79,20 @@ SPELLINGS = {
     "other columns": lambda text: text.replace("\n", ',"a, note"\n'),
     "last row cut short": lambda text: text + "2.0,0.7",
     "row written twice": lambda text: text + text.splitlines()[-1],
+    "utf-16": lambda text: text.encode("utf-16"),
+    "colour codes in a note": lambda text: text.replace("\n", ",\x1b[31mhot\x1b[0m\n"),
+    "windows-1252": lambda text: text.replace("\n", ",Gerät\n").encode("cp1252"),
+    "windows-1251": lambda text: text.replace("\n", ",Дири\n").encode("cp1251"),
+    "shift-jis": lambda text: text.replace("\n", ",灼殊表\n").encode("cp932"),
+    "old mac line ends": lambda text: text.replace("\n", "\r"),
+    "no last line end": lambda text: text.rstrip(),
+    "last number cut short": lambda text: text + "2,0.79149,0.6",
+    "zeros after a power cut": lambda text: text + "\0" * 4096,
+    "a row of units": lambda text: text.replace("t_s,cmd_Hip_rad,meas_Hip_rad", "t,cmd_Hip,meas_Hip\ns,rad,rad"),
+    "summary rows": lambda text: text + "Mean,0.1,0.1\nMax,0.8,0.7\n",
+    "notes left off": lambda text: text.replace("\n", ",note\n", 2),
+    "a comma in a name": lambda text: text.replace(",", ";").replace("\n", ";Temp, C\n"),
+    "a semicolon in a name": lambda text: text.replace("\n", ",5\n").replace(",5", ",load; raw", 1),
     "typeset minus": lambda text: text.replace(",-", ",\N{MINUS SIGN}"),
 }
 
@@ -154,11 +168,20 @@ def test_files_are_joined_by_joint_name(save):
 
 
 REFUSALS = {
-    "no header row": "",
+    "is empty": "",
     "no rows": "t_s,cmd_rad,meas_rad\n",
-    "not UTF-8": table().encode("utf-16"),
+    "not text in a known encoding": bytes(range(256)),
+    "is a workbook": b"PK\x03\x04" + bytes(100),
+    "has the unit deg under the name meas_Hip_rad": table().replace("\n", "\ns,rad,deg\n", 1),
+    "line 9: a quotation mark": table().replace("\n", ",note\n", 8).replace("\n0.16,", ',"\n0.16,'),
+    "seem to hold radians": table("t_s,cmd_deg,meas_deg"),
+    "give each frame one row": table(columns=(TIMES.repeat(2)[:100] / 2, COMMANDS, ANGLES + np.arange(100) % 2)),
+    "in bursts": table(columns=(TIMES[::2].repeat(2) + np.tile([0, 0.0003], 50), COMMANDS, ANGLES)),
+    "2e-05 s apart by t_ms": table("t_ms,cmd_rad,meas_rad"),
+    "the unit of time": table("time,cmd_rad,meas_rad", (np.arange(100), COMMANDS, ANGLES)),
+    "no row with every motor on": table("t_s,cmd_rad,meas_rad,stiffness", (TIMES, COMMANDS, ANGLES, 0 * TIMES)),
     "--rate": table("cmd_rad,meas_rad", (COMMANDS, ANGLES)),
-    "line 2: meas_Hip_rad .* _deg": table(columns=(TIMES, np.degrees(COMMANDS), np.degrees(ANGLES))),
+    "line 4: cmd_Hip_rad .* _deg": table(columns=(TIMES, np.degrees(COMMANDS), np.degrees(ANGLES))),
     "differ 6.-fold": table(columns=(TIMES, np.degrees(COMMANDS) / 10, ANGLES / 10)),
     "in seconds": table(columns=(1000 * TIMES, COMMANDS, ANGLES)),
     "line 3: t_s goes from": table(columns=(TIMES[::-1], COMMANDS, ANGLES)),
@@ -193,10 +216,10 @@ def test_missing_and_oversized_files_are_refused(save, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="does not exist"):
         read_logs(tmp_path / "absent.csv")
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(tables.MAX_BYTES + 1)
+        file.truncate(sheet.MAX_BYTES + 1)
     with pytest.raises(InputError, match="limit of 512 MiB"):
         read_logs(tmp_path / "huge.csv")
-    monkeypatch.setattr(tables, "MAX_ROWS", 99)
+    monkeypatch.setattr(sheet, "MAX_ROWS", 99)
     with pytest.raises(InputError, match="limit of 99 rows"):
         read_logs(save(table()))
 
@@ -215,3 +238,85 @@ def test_any_table_is_read_or_refused_plainly(save, rows):
         assert "log.csv" in str(error)
     else:
         assert all(np.abs(run.angles).max() <= 1 for run in log.runs)
+
+
+@settings(seeded, max_examples=120)
+@given(cut=st.integers(1, 150), zeros=st.sampled_from([0, 600]))
+def test_a_killed_recorder_leaves_exactly_its_finished_rows(save, cut, zeros):
+    commands = np.column_stack([np.sin(TIMES), 1e-5 * np.cos(TIMES)])
+    angles = 0.9 * commands
+    rows = [log_row(0, *frame) for frame in zip(TIMES, commands, angles, strict=True)]
+    text = (log_header(["A", "B"]) + "".join(rows))[:-cut]
+    finished = text.count("\n") - 1
+    (run,) = read_logs(save(text + "\0" * zeros)).runs
+    assert np.array_equal(run.commands, commands[:finished])
+    assert np.array_equal(run.angles, angles[:finished])
+
+
+def test_files_joined_end_to_end_are_separate_runs(save):
+    text = table("cmd_rad,meas_rad", (COMMANDS, ANGLES))
+    assert [len(run) for run in read_logs(save(text + text), rate_hz=50).runs] == [100, 100]
+
+
+def test_an_error_cell_is_a_dropped_frame_and_not_a_comment(save):
+    lines = table("meas_rad,cmd_rad", (ANGLES, COMMANDS)).splitlines()
+    lines[30] = "#DIV/0!,0.5"
+    log = read_logs(save("\n".join(lines) + "\n"), rate_hz=50)
+    assert (log.frames, log.filled_frames) == (100, 1)
+
+
+def test_a_degree_sign_is_read_in_a_windows_code_page(save):
+    text = table("t (µs),cmd (°),meas (°)", (1e6 * TIMES, np.degrees(COMMANDS), np.degrees(ANGLES)))
+    log = read_logs(save(text.encode("cp1252")))
+    assert log.dt == 0.02
+    assert log.runs[0].angles[:, 0] == pytest.approx(ANGLES)
+
+
+@seeded
+@given(
+    centre=st.floats(-math.pi, math.pi),
+    lowest=st.sampled_from([-math.pi, 0]),
+    command_wraps=st.booleans(),
+    spin=st.sampled_from([0, 6]),
+)
+def test_a_wrapping_encoder_gives_an_unbroken_angle(save, centre, lowest, command_wraps, spin):
+    def wrapped(radians):
+        return (radians - lowest) % math.tau + lowest
+
+    command = centre + COMMANDS + spin * TIMES
+    angle = centre + ANGLES + spin * TIMES
+    written = wrapped(command) if command_wraps or spin else command
+    log = read_logs(save(table(columns=(TIMES, written, wrapped(angle)))))
+    (run,) = log.runs
+    assert log.bad_reads == 0
+    assert np.diff(run.angles[:, 0]) == pytest.approx(np.diff(angle), abs=1e-9)
+    assert (run.commands - run.angles)[:, 0] == pytest.approx(COMMANDS - ANGLES, abs=1e-9)
+
+
+def test_a_command_that_sends_the_joint_the_long_way_round_is_no_wrap(save):
+    command = np.where(TIMES < 0.2, -3.0, 3.0)
+    angle = np.clip(-3 + 6 * (TIMES - 0.2), -3, 3)
+    (run,) = read_logs(save(table(columns=(TIMES, command, angle)))).runs
+    assert np.array_equal(run.commands[:, 0], command)
+
+
+def test_a_fast_knee_is_not_taken_for_degrees(save):
+    times = TIMES / 10
+    angle = -1.7 + np.sin(30 * times)  # 30 rad/s
+    (run,) = read_logs(save(table(columns=(times, angle, angle)))).runs
+    assert run.angles[:, 0] == pytest.approx(angle)
+
+
+@pytest.mark.parametrize(
+    ("name", "on", "off", "lengths"),
+    [
+        ("Torque Enabled", "TRUE", "FALSE", [40, 59]),
+        ("stiffness_Hip", "0.8", "0", [40, 59]),
+        ("Hip_motor_on", "1", "0", [40, 59]),
+        ("stiffness_HeadYaw", "1", "0", [100]),
+    ],
+)
+def test_rows_with_a_motor_off_are_left_out_and_never_filled(save, name, on, off, lengths):
+    switches = [name, *[on] * 40, off, *[on] * 59]
+    text = "".join(f"{line},{switch}\n" for line, switch in zip(table().splitlines(), switches, strict=True))
+    assert [len(run) for run in read_logs(save(text)).runs] == lengths

@@ -38,6 +38,8 @@ def execute(options: Ground, run: Run) -> Record:
         "test_frames": test.frames,
         "bad_reads": log.bad_reads,
         "filled_frames": log.filled_frames,
+        "resampled_frames": log.resampled_frames,
+        "undriven_frames": log.undriven_frames,
         "model": str(run.file("joint_model.npz")),
     }
     if isinstance(model, ServoFit):
@@ -67,6 +69,10 @@ def sections(options: Ground, run: Run, result: Record) -> list[Section]:
             )
         ],
     )
+    if resampled := result.get("resampled_frames"):
+        section.text += f" The log's rate changes, so {resampled} frames were resampled."
+    if undriven := result.get("undriven_frames"):
+        section.text += f" {undriven} frames with a motor off were left out."
     if servos := result.get("servos"):
         section.tables.append(
             Table("Fitted servos", ["", *PARAMETERS], [[joint, *p.values()] for joint, p in servos.items()])

@@ -1,0 +1,1 @@
+"""Tables in text files, as people and spreadsheets save them."""
