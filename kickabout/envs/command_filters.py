@@ -22,7 +22,8 @@ FilterFactory = Callable[[World], CommandFilter]
 
 
 def make_filter(factory: FilterFactory, world: World) -> CommandFilter:
-    made = factory(world) if callable(factory) else None
+    is_a_filter_itself = hasattr(factory, "reset") and not isinstance(factory, type)
+    made = factory(world) if callable(factory) and not is_a_filter_itself else None
     if made is None or not (callable(made) and hasattr(made, "reset")):
         raise InputError(f"A command_filter makes a filter from a world, as a Transform does; {factory!r} does not.")
     return made

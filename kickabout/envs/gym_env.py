@@ -31,7 +31,8 @@ class TaskEnv(gymnasium.Env, EzPickle):
         self.task = task  # last, since from here on an attribute with an option's name goes to the task
 
     def _is_option(self, name: str) -> bool:
-        return "task" in vars(self) and name not in vars(self) and is_option(self.task, name)
+        is_the_envs_own = name in vars(self) or hasattr(type(self), name)
+        return "task" in vars(self) and not is_the_envs_own and is_option(self.task, name)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.task, name) if self._is_option(name) else object.__getattribute__(self, name)

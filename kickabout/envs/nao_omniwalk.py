@@ -50,7 +50,10 @@ class NaoOmniWalk(RobotTask):
         self._command(rows)
 
     def _checked_command(self, command: Any) -> np.ndarray:
-        given = np.asarray(command)
+        try:
+            given = np.asarray(command)
+        except ValueError:  # a ragged list
+            given = np.empty(0)
         if (
             self._to_targets
             or given.shape != (3,)

@@ -58,8 +58,8 @@ class Setting:
         if isinstance(built.task, RobotTask):
             specimen = built.specimen if self.specimen is None else self.specimen
             built.task.configure(specimen, in_series(self.command_filter, built.command_filter))
-        else:
-            self._check_needs_no_robot()
+        elif self.command_filter is not None:
+            raise InputError(f"{self.env} simulates no robot, so it takes no command_filter.")
         return built.task
 
     def _options_with_engine(self) -> dict[str, Any]:
@@ -71,11 +71,6 @@ class Setting:
         if self.engine != DEFAULT_ENGINE and issubclass(task_class(self.env), RobotTask):
             raise InputError(f"{self.env} has no choice of engine, so it cannot run on {self.engine}.")
         return dict(self.options)
-
-    def _check_needs_no_robot(self) -> None:
-        for name in ("command_filter",):
-            if getattr(self, name) is not None:
-                raise InputError(f"{self.env} simulates no robot, so it takes no {name}.")
 
     def _build(self, size: int, options: dict[str, Any]) -> _Built:
         task = make_task(self.env, size, **options)

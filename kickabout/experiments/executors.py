@@ -20,6 +20,8 @@ from kickabout.skills.library import SKILLS
 
 Job = Callable[[Any], Any]
 IDLE_TIME = 300  # s, after which a worker process ends
+# loky takes 300 MB of growth for a leak and restarts the worker, but one kept PyBullet batch is more than that.
+WORKER_VARIABLES = ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}  # bytes
 
 
 class WorkerDied(RuntimeError):
@@ -73,7 +75,7 @@ class _Pool:
     def __init__(self, count: int) -> None:
         self._made_for = self._circumstances(count)
         self.processes = loky.ProcessPoolExecutor(
-            count, timeout=IDLE_TIME, initializer=_die_with, initargs=(os.getpid(),), env=ONE_THREAD
+            count, timeout=IDLE_TIME, initializer=_die_with, initargs=(os.getpid(),), env=WORKER_VARIABLES
         )
 
     @staticmethod

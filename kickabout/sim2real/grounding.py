@@ -10,7 +10,9 @@ from kickabout.envs.command_filters import in_series
 from kickabout.envs.robot_task import RobotTask
 from kickabout.envs.rollouts import Setting, Workers
 from kickabout.errors import one_of
+from kickabout.models.arx import Arx
 from kickabout.models.joint_model import JointModel
+from kickabout.models.m5p import ModelTrees
 from kickabout.physics.specimen import draw_specimen
 from kickabout.sim2real.joint_fit import fit_joint_model
 from kickabout.sim2real.simulated_trials import record_simulation
@@ -29,6 +31,15 @@ METHODS = {
     "randomise": None,
     "none": None,
 }
+DECIMALS = 7  # of a linear model's weights
+
+
+def _joint_model(policy: Policy, recordings: Sequence[Recording], kind: str) -> JointModel:
+    """A linear model loses its last bits, which differ between processors, before physics can magnify them."""
+    model = fit_joint_model(joint_log(policy.interface, recordings), kind)
+    if isinstance(model, Arx | ModelTrees):
+        return replace(model, weights=model.weights.round(DECIMALS), spread=model.spread.round(DECIMALS))
+    return model
 
 
 @dataclass
@@ -70,12 +81,12 @@ class Grounder:
         if default_kind is None:
             return replace(self.base, specimen="random") if self.method == "randomise" else self.base
         kind = self.model_kind or default_kind
-        self.model = fit_joint_model(joint_log(policy.interface, recordings), kind)
+        self.model = _joint_model(policy, recordings, kind)
         if self.method == "blend":
             return self._filtered(Transform(self.model))
         if self.method in ("gat", "stochastic-gat"):
             simulated = record_simulation(self.base, policy, training_seeds(self.rng, len(recordings)).tolist())
-            simulator = fit_joint_model(joint_log(policy.interface, simulated), kind)
+            simulator = _joint_model(policy, simulated, kind)
             return self._filtered(Transform(self.model, simulator, self.method != "gat"))
         task = self.base.task(self.base.width)
         assert isinstance(task, RobotTask)
