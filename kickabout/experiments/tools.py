@@ -10,7 +10,7 @@ from kickabout.agents.optimisers import OPTIMISERS
 from kickabout.envs.catalogue import TASKS
 from kickabout.errors import InputError, one_of
 from kickabout.experiments.options import Carpet, Export, Listing, Play
-from kickabout.skills.keyframes import Keyframes
+from kickabout.skills.keyframes import Keyframes, as_played
 from kickabout.skills.library import load_policy, shipped_policies
 from kickabout.skills.tekkotsu import write_motion
 from kickabout.skills.variable_kick import VariableKick
@@ -67,7 +67,7 @@ def export(options: Export) -> dict[str, Any]:
 
         write_onnx(options.file, policy)
     elif isinstance(policy.skill, Keyframes):
-        write_motion(options.file, policy.skill)
+        write_motion(options.file, as_played(policy.skill))
     else:
         raise InputError(f"{options.policy} is not an Aibo keyframe motion, so it cannot be a .mot file.")
     return {"file": str(options.file)}
@@ -75,12 +75,10 @@ def export(options: Export) -> dict[str, Any]:
 
 def carpet(options: Carpet) -> dict[str, Any]:
     """A ball that rolls to rest in time t over a distance d slowed at 2 d / t^2, whatever its first speed."""
-    from kickabout.experiments.kick_tables import read_columns
+    from kickabout.experiments.kick_tables import read_roll_outs
     from kickabout.experiments.scoring import half_width
 
-    distances, times = read_columns(options.table, {"distance": "distance_m", "time": "time_s"})
-    if min(distances.min(), times.min()) <= 0:
-        raise InputError(f"Every distance and time in {options.table} must be above zero.")
+    distances, times = read_roll_outs(options.table)
     each = 2 * distances / times**2
     return {
         "rolling_deceleration": float(np.median(each)),

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -103,5 +104,6 @@ def write_onnx(path: str | Path, policy: Policy) -> None:
         ir_version=IR_VERSION,
     )
     meta = {"format_version": FORMAT_VERSION, "env": policy.env, "options": dict(policy.options)} | interface.describe()
+    meta["ranges"] = {name: asdict(each) for name, each in policy.input_ranges().items()}
     helper.set_model_props(model, {name: json.dumps(value) for name, value in meta.items()})
     write_atomically(path, model.SerializeToString())

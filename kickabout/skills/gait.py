@@ -19,12 +19,14 @@ from kickabout.files import read_toml
 from kickabout.robot import Channel, Sensors
 from kickabout.skills.interface import make_interface
 from kickabout.skills.kinematics import ANKLE_HEIGHT, nao_leg
+from kickabout.skills.ranges import Range
 from kickabout.skills.skill import Skill
 
 LEGS = tuple(load_robot("nao").motors)[7:18]
 PERIOD = load_robot("nao").period
 WALK_SENSORS = ("angles", "accelerometer", "gyro", "tilt", "foot_pressure")
 COMMAND = Channel("command", 3, -2, 2, "m/s, m/s, rad/s")  # forward, left, turn
+USUAL_COMMANDS = Range((-0.1, -0.12, -0.8), (0.25, 0.12, 0.8))  # on which the walks are trained and scored
 WALK = make_interface("nao", LEGS, "walk-ready", WALK_SENSORS)
 OMNIWALK = make_interface("nao", LEGS, "walk-ready", (*WALK_SENSORS, COMMAND))
 
@@ -81,6 +83,8 @@ CROUCH_TIME = 0.24  # s from walk-ready to the gait's own posture
 LANDING_MOMENT = 10.0  # N cm; above the noise, so that a bounce of the support foot is not a landing
 YAW_PER_YAW_PITCH = 1.43  # both feet together
 SIDE_ACCELERATION, TURN_ACCELERATION = 0.1, 0.6  # in a step, m/s and rad/s
+BRAKING = 0.06  # m/s lost in a step when stopping, at least
+LONGEST_STOP = 600  # cycles; enough for the highest speed in the slowest steps
 
 
 @kernel
@@ -199,6 +203,34 @@ def walk_cycle(
 
 
 @kernel
+def _brake_cycle(
+    p: np.ndarray, s: np.ndarray, gyro: np.ndarray, tilt: np.ndarray, pressure: np.ndarray, legs: np.ndarray
+) -> None:
+    """`walk_cycle` for a robot that must stop. It is standing once `s[STEPS]` is zero."""
+    braking = p.copy()
+    braking[ACCELERATION] = max(p[ACCELERATION], BRAKING)
+    walk_cycle(braking, s, (0.0, 0.0, 0.0), s[VX] != 0, gyro, tilt, pressure, legs)
+
+
+@kernel
+def blind_stop(parameters: np.ndarray, memory: np.ndarray) -> np.ndarray:
+    """The legs' targets until one robot stands, with the steps timed by the clock and the torso taken as steady."""
+    p = parameters.copy()
+    s = memory.copy()
+    p[EARLIEST] = min(max(1.0, p[EARLIEST]), p[EARLIEST] + p[PATIENCE])  # the weight shifts after about a period
+    p[PATIENCE] = 0
+    gyro = np.zeros(3, np.float32)
+    tilt = np.array([0, p[LEAN]], np.float32)
+    pressure = np.zeros(8, np.float32)
+    way = np.empty((LONGEST_STOP, len(LEGS)))
+    cycles = 0
+    while s[STEPS] and cycles < LONGEST_STOP:
+        _brake_cycle(p, s, gyro, tilt, pressure, way[cycles])
+        cycles += 1
+    return way[:cycles]
+
+
+@kernel
 def _walk(
     parameters: np.ndarray,
     state: np.ndarray,
@@ -233,6 +265,18 @@ class Gait(Skill):
     def act(self, sensors: Sensors, state: np.ndarray) -> np.ndarray:
         commands = sensors.values[:, sensors.layout.slices.get("command", slice(0))]
         return _walk(self.parameters, state, commands, sensors["gyro"], sensors["tilt"], sensors["foot_pressure"])
+
+    def input_ranges(self) -> dict[str, Range]:
+        return {COMMAND.name: USUAL_COMMANDS}
+
+    def brake(self, sensors: Sensors, state: np.ndarray, seconds: float) -> np.ndarray | None:
+        targets = np.empty((1, len(LEGS)))
+        felt = sensors["gyro"][0], sensors["tilt"][0], sensors["foot_pressure"][0]
+        _brake_cycle(self.parameters[0], state[0], *felt, targets[0])
+        return targets if state[0, STEPS] else None
+
+    def way_to_stand(self, state: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return blind_stop(self.parameters[0], state)
 
 
 def read_gait(path: Path, changes: Mapping[str, float] | None = None) -> Gait:

@@ -105,6 +105,15 @@ class KeeperMoves:
         _move(rows, moves, self.state, self._parameters, self._times, self._poses, *felt, self._targets)
         return np.clip(self._targets[rows], KEEPER.lower, KEEPER.upper)
 
+    def way_to_stand(self, row: int) -> np.ndarray:
+        """As `Skill.way_to_stand`. A block or a dive has none."""
+        if self.state[row, MOTION]:
+            return np.empty((0, len(JOINTS)))
+        legs = gait.blind_stop(self._parameters, self.state[row])
+        way = np.tile(self._targets[row], (len(legs), 1))
+        way[:, : len(gait.LEGS)] = legs
+        return way
+
 
 @dataclass(frozen=True, eq=False)
 class ScriptedKeeper(Skill):

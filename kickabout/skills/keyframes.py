@@ -1,5 +1,6 @@
 """Keyframe motions, and the Aibo's kick interface."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from kickabout.compiled import kernel
 from kickabout.errors import InputError
 from kickabout.robot import Channel, Sensors
 from kickabout.skills.interface import make_interface
+from kickabout.skills.pacing import paced
 from kickabout.skills.skill import Skill
 
 LONGEST_KICK = 5.0  # s
@@ -44,6 +46,7 @@ def _play(times: np.ndarray, poses: np.ndarray, due: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True, eq=False)
 class Keyframes(Skill):
     kind = "keyframes"
+    ignored = ("target",)
     times: np.ndarray  # (1 or batch, poses), s, rising from 0
     poses: np.ndarray  # (1 or batch, poses, joints); the first is the start pose
 
@@ -54,3 +57,22 @@ class Keyframes(Skill):
 
     def act(self, sensors: Sensors, state: np.ndarray) -> np.ndarray:
         return _play(self.times, self.poses, sensors["due"])
+
+
+def as_played(motion: Keyframes) -> Keyframes:
+    """The motion that the simulator scores and `deploy` sends: no joint outruns its motor or leaves its range."""
+    aibo = load_robot(KICK.robot)
+    stride = aibo.period * np.array([aibo.motors[joint].top_speed for joint in KICK.joints])
+    lower, upper = aibo.limits(KICK.joints)
+    times = motion.times[0]
+    poses = motion.poses[0]
+    is_slow = (np.abs(np.diff(poses, axis=0)) <= np.diff(times)[:, None] / aibo.period * stride).all()
+    if is_slow and np.array_equal(poses, poses.clip(lower, upper)):
+        return motion
+
+    catching_up = math.ceil(((upper - lower) / stride).max())  # periods that a joint can be behind at the end
+    due = aibo.period * np.arange(1 + math.ceil(times[-1] / aibo.period) + catching_up)
+    frames = paced(_play(motion.times, motion.poses, due[:, None]), np.array(KICK.start), stride, lower, upper)
+    is_over = (due >= times[-1]) & (frames == frames[-1]).all(axis=1)
+    count = is_over.argmax() + 1
+    return Keyframes(due[None, :count].round(3), frames[None, :count])

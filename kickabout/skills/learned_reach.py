@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Self
 
 import numpy as np
 
 from kickabout.models.field_prediction import MEAN
 from kickabout.models.fields import Fields, pack, unpack
-from kickabout.skills.reach import Reach
+from kickabout.skills.ranges import Range
+from kickabout.skills.reach import TOP_SPEED, Reach
+
+BABBLED_SPAN = 0.45  # rad either way of the preferred posture, within which the models are taught
 
 
 def _means(models: Sequence[Fields], x: np.ndarray) -> np.ndarray:
@@ -26,6 +30,14 @@ class LearnedReach(Reach):
 
     def joint_speeds(self, angles: np.ndarray, velocity: np.ndarray) -> np.ndarray:
         return _means(self.inverse, np.concatenate([angles, velocity], axis=1))
+
+    def input_ranges(self) -> dict[str, Range]:
+        """The box around the places that the tip reached while it was taught."""
+        lower, preferred, upper = self.postures[0]
+        corners = preferred + BABBLED_SPAN * np.array(list(product((-1, 1), repeat=self.joints)))
+        tips = self.tips(corners.clip(lower, upper))
+        taught = Range.between(tips.min(axis=0), tips.max(axis=0))
+        return {"hand": taught, "target": taught, "target_velocity": Range.between([-TOP_SPEED] * 3, [TOP_SPEED] * 3)}
 
     def arrays(self) -> dict[str, np.ndarray]:
         models = pack(self.forward, "forward", compact=True) | pack(self.inverse, "inverse", compact=True)

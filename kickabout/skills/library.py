@@ -13,6 +13,7 @@ from kickabout.skills.gait import WALK, read_gait
 from kickabout.skills.interface import Interface
 from kickabout.skills.keyframes import KICK
 from kickabout.skills.policy import Policy
+from kickabout.skills.ranges import Range
 from kickabout.skills.skill import Skill
 from kickabout.skills.tekkotsu import read_motion
 
@@ -75,6 +76,10 @@ def _read_policy(path: Path) -> Policy:
         output = skill.act(idle, np.zeros((1, skill.memory)))
         if output.shape != ((1,) if interface.moves else (1, len(interface.joints))):
             raise ValueError(f"its output has shape {output.shape}")
-        return Policy(meta["env"], interface, skill, dict(meta["options"]), bool(meta.get("may_fall")))
-    except (KeyError, TypeError, ValueError) as error:
+        stored = {name: Range.between(**each) for name, each in meta.get("ranges", {}).items()}
+        # What the skill itself states is left to it, so that it follows when the skill is trained further.
+        own = skill.input_ranges()
+        ranges = {name: each for name, each in stored.items() if not each.is_close_to(own.get(name))}
+        return Policy(meta["env"], interface, skill, dict(meta["options"]), bool(meta.get("may_fall")), ranges)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not a whole policy ({error}).") from error

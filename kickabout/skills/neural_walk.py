@@ -9,10 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kickabout.assets import ASSETS
 from kickabout.compiled import kernel
 from kickabout.models.network import Network
 from kickabout.robot import GRAVITY, Sensors
+from kickabout.skills import gait
 from kickabout.skills.gait import LEGS, OMNIWALK
+from kickabout.skills.ranges import Range
 from kickabout.skills.skill import NetworkSkill
 
 JOINTS = len(LEGS)
@@ -30,6 +33,11 @@ CLOCK, GOAL, TARGET, LAST_TARGET, LAST_ANGLE = 0, *range(1, 1 + 4 * JOINTS, JOIN
 FELT = LAST_ANGLE + JOINTS  # a quick mean of the accelerometer
 MEAN_COMMAND, MEAN_TURN, MEAN_TILT, MEMORY = FELT + 3, FELT + 6, FELT + 7, FELT + 9
 FEATURES = 4 * JOINTS + 23
+
+# The network cannot walk without sensors, so the walk engine takes the last steps, in the network's rhythm.
+STEP_TIME = STEP * OMNIWALK.dt
+STOPPING_GAIT = gait.read_gait(ASSETS / "policies" / "nao-walk-baseline.toml", {"period": STEP_TIME, "lift": 0.016})
+HANDOVER = 0.93  # share of the difference between the two walks' targets that is left after each cycle
 
 
 @kernel
@@ -114,3 +122,27 @@ class NeuralWalk(NetworkSkill):
         outputs = np.zeros((len(state), JOINTS))
         outputs[due] = self.network(features)
         return _advance_all(sensors.values, state, outputs)
+
+    def input_ranges(self) -> dict[str, Range]:
+        return {gait.COMMAND.name: gait.USUAL_COMMANDS}
+
+    def way_to_stand(self, state: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        way = STOPPING_GAIT.way_to_stand(_as_engine_memory(state), targets)
+        fading = HANDOVER ** np.arange(1, len(way) + 1)
+        return way + fading[:, None] * (targets - way[0])
+
+
+def _as_engine_memory(memory: np.ndarray) -> np.ndarray:
+    """The walk engine's memory at the same point of the same step."""
+    swing = int(memory[CLOCK] >= STEP)  # 0 for the left foot
+    support = 1 - swing
+    step_length = memory[MEAN_COMMAND] * STEP_TIME
+    engine = np.zeros(gait.MEMORY)
+    engine[gait.AGE] = gait.CROUCH_TIME
+    engine[gait.STEPS] = 2  # past the first step, which is a small one
+    engine[gait.SWING] = swing
+    engine[gait.STEP_TIME] = memory[CLOCK] % STEP * OMNIWALK.dt
+    engine[gait.VX] = memory[MEAN_COMMAND]
+    engine[gait.FEET_AT_LIFT_OFF + 2 * swing] = -step_length / 2
+    engine[gait.FEET_AT_LIFT_OFF + 2 * support] = step_length / 2
+    return engine

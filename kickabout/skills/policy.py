@@ -1,16 +1,17 @@
 """A skill together with the interface that it was made for, and its file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from kickabout.errors import InputError
+from kickabout.errors import InputError, one_of
 from kickabout.files import save_archive
 from kickabout.robot import Sensors
 from kickabout.skills.interface import Interface
+from kickabout.skills.ranges import Range
 from kickabout.skills.skill import Skill
 
 
@@ -21,6 +22,19 @@ class Policy:
     skill: Skill
     options: Mapping[str, Any] = field(default_factory=dict)  # of that env, where they shape the interface
     may_fall: bool = False  # a fall is intended, so a robot's safety layer does not stop for it
+    ranges: Mapping[str, Range] = field(default_factory=dict)  # of inputs, in place of what its skill states
+
+    def __post_init__(self) -> None:
+        sizes = {channel.name: channel.size for channel in self.interface.layout.channels}
+        for name, stated in self.ranges.items():
+            one_of(name, sizes, "channel for a range:")
+            if len(stated.low) != sizes[name]:
+                raise InputError(f"The range of {name} must cover {sizes[name]} number(s), not {len(stated.low)}.")
+
+    def input_ranges(self) -> dict[str, Range]:
+        """What it was made for, by channel, where that is less than the channel can hold. A robot gets no more."""
+        stated = self.skill.input_ranges() | dict(self.ranges)
+        return {name: each for name, each in stated.items() if name in self.interface.layout.slices}
 
     def predict(
         self,
@@ -57,6 +71,7 @@ class Policy:
             "options": dict(self.options),
             "skill": self.skill.kind,
             "may_fall": self.may_fall,
+            "ranges": {name: asdict(each) for name, each in self.input_ranges().items()},
             **self.interface.describe(),
         }
         save_archive(path, "policy", meta, self.skill.arrays())

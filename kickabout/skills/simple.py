@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from kickabout.robot import Sensors
+from kickabout.skills.ranges import Range
 from kickabout.skills.skill import Skill
 
 
@@ -55,6 +56,9 @@ class Dithered(Skill):
     def act(self, sensors: Sensors, state: np.ndarray) -> np.ndarray:
         targets = self.skill.act(sensors, state)
         return targets + self.amplitude * (2 * _scrambled(sensors, targets.shape[1]) - 1)
+
+    def input_ranges(self) -> dict[str, Range]:
+        return self.skill.input_ranges()
 
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(self.skill.take(rows), self.amplitude)

@@ -9,6 +9,9 @@ import numpy as np
 
 from kickabout.models.network import Network
 from kickabout.robot import Sensors
+from kickabout.skills.ranges import Range
+
+MARKING_TIME = 1.5  # s that a commanded walk is told to stay in place before it stops
 
 
 class Skill(ABC):
@@ -17,10 +20,29 @@ class Skill(ABC):
     __dataclass_fields__: ClassVar[dict]
     kind: ClassVar[str]  # its name in policy files
     memory: ClassVar[int] = 0  # numbers that it carries between steps, all zero at the start
+    ignored: ClassVar[tuple[str, ...]] = ()  # channels of its interface that it makes no use of
 
     @abstractmethod
     def act(self, sensors: Sensors, state: np.ndarray) -> np.ndarray:
         """Joint targets (batch, joints) or moves (batch,). Updates `state`, (batch, memory), in place."""
+
+    def input_ranges(self) -> dict[str, Range]:
+        """What it was made for, by channel, where that is less than the channel can hold."""
+        return {}
+
+    def brake(self, sensors: Sensors, state: np.ndarray, seconds: float) -> np.ndarray | None:
+        """Takes the place of `act` on a robot that was told to stop `seconds` ago. None when it has slowed enough."""
+        if "command" not in sensors.layout.slices or seconds > MARKING_TIME:
+            return None
+        sensors["command"][:] = 0
+        return self.act(sensors, state)
+
+    def way_to_stand(self, state: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Targets, (periods, joints), that bring one robot to a stand with no sensors, from its last `targets` on.
+
+        A watchdog plays them if the controller falls silent. There are none where it is safe to freeze.
+        """
+        return np.empty((0, len(targets)))
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

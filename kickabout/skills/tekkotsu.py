@@ -1,5 +1,6 @@
 """Reads Tekkotsu's `.pos` postures and `.mot` motions for the ERS-7, and writes motions."""
 
+import difflib
 import logging
 import math
 import re
@@ -15,10 +16,17 @@ from kickabout.skills.keyframes import KICK, Keyframes
 MAX_BYTES = 1 << 20  # a file; the robot itself holds fewer than 2,500 keyframes
 MAX_KEYFRAMES = 100_000  # set while reading one motion, with all that it loads
 MAX_LOADS, MAX_DEPTH = 1000, 16
+LONGEST_MOTION = 600_000  # ms
+FAR_OUTSIDE = math.radians(60)  # beyond a limit; the ERS-210's neck, the furthest of any Aibo's joints, goes 46
+ROOM = 1222 - 47  # single-output keyframes in Tekkotsu 4.0, less those that it reserves
 MODEL = "ERS-7"
 LEDS = "headC headW modeR modeG modeB wless".split()  # noqa: SIM905
 LEDS += [f"face{letter}" for letter in "ABCDEFGHIJKLMN"] + "bkFrC bkFrW bkMdC bkMdW bkRrC bkRrW ABmod".split()  # noqa: SIM905
 OUTPUTS = (*KICK.joints, *(f"LED:{name}" for name in LEDS), "EAR:left", "EAR:right")
+FOREIGN = ("LED:", "EAR:", "NECK:roll")  # outputs that other Aibos' files set, and that nothing is lost without
+TIMINGS = ("advancetime", "delay", "settime")
+LOADS = ("load", "overlay", "loadexplicit")
+UNITS = {"radians": 1.0, "degrees": math.pi / 180}
 LOGGED = ("meta-info", "buttons", "sensors", "pidduties")
 
 Posture = dict[str, tuple[float, float]]  # output to value and weight
@@ -50,7 +58,7 @@ def _outputs_named(name: str, prefixes: bool) -> list[str]:
 class _Reader:
     notes: list[str] = field(default_factory=list)
     skipped: set[str] = field(default_factory=set)
-    loads: int = 0
+    files: list[Path] = field(default_factory=list)  # each time that one is read
     keyframes: int = 0
 
     def lines(self, path: Path) -> tuple[bool, list[tuple[str, str]]]:
@@ -69,11 +77,18 @@ class _Reader:
             self.notes.append(f"{path.name} has no #END line, so it may be cut short.")
         return lines[0].startswith("#POS"), [(f"{path.name} line {i}", line) for i, line in enumerate(lines[1:end], 2)]
 
-    def named(self, name: str, prefixes: bool = False) -> list[str]:
-        outputs = _outputs_named(name, prefixes)
-        if not outputs:
-            self.skipped.add(name)
-        return outputs
+    def named(self, name: str, where: str, prefixes: bool = False) -> list[str]:
+        """Another robot's output is skipped. A slip of the finger is refused, since the motion would lack a part."""
+        if outputs := _outputs_named(name, prefixes):
+            return outputs
+        words = {word.lower(): word for word in (*KICK.joints, *TIMINGS, *LOADS, *UNITS)}
+        near = difflib.get_close_matches(name.rstrip("~").lower(), words, n=1, cutoff=0.75)
+        if near and not name.startswith(FOREIGN):
+            raise InputError(
+                f"{where}: {name} is unknown, and names are case-sensitive; did you mean {words[near[0]]}?"
+            )
+        self.skipped.add(name)
+        return []
 
     def posture(self, lines: list[tuple[str, str]]) -> Posture:
         posture: Posture = {}
@@ -106,7 +121,7 @@ class _Reader:
                     else:
                         posture = {output: (value, pairs[output]) for output, (value, _) in posture.items()}
                 else:
-                    posture |= dict.fromkeys(self.named(name), (values[0], [*values, 1.0][1]))
+                    posture |= dict.fromkeys(self.named(name, where), (values[0], [*values, 1.0][1]))
         return posture
 
     @staticmethod
@@ -118,8 +133,8 @@ class _Reader:
 
     def motion(self, path: Path, depth: int = 0, explicit: bool = False) -> tuple[Motion, int]:
         """The keyframes, and how far loading them moves the cursor. A posture's are at time 0."""
-        self.loads += 1
-        if depth > MAX_DEPTH or self.loads > MAX_LOADS:
+        self.files.append(path)
+        if depth > MAX_DEPTH or len(self.files) > MAX_LOADS:
             raise InputError(f"{path} loads itself, or passes the limit of {MAX_DEPTH} levels or {MAX_LOADS} loads.")
         is_posture, lines = self.lines(path)
         if is_posture:
@@ -134,29 +149,41 @@ class _Reader:
             keyword, value = name.lower(), _number(rest[0]) if rest else None
             added: Motion = {}
             length = 0
-            if keyword in ("radians", "degrees"):
-                unit = 1.0 if keyword == "radians" else math.pi / 180
-            elif keyword in ("load", "overlay", "loadexplicit"):
+            if keyword in UNITS:
+                unit = UNITS[keyword]
+            elif keyword in LOADS:
                 other = path.parent / " ".join(rest)
-                if other.is_file():
-                    added, length = self.motion(other, depth + 1, keyword == "loadexplicit")
-                else:
-                    self.notes.append(f"{where}: skipped, because {other} cannot be read.")
-            elif value is None:
-                self.notes.append(f"{where}: skipped, because {name} needs a number, with a point for decimals.")
-            elif keyword in ("advancetime", "delay", "settime"):
+                if not other.is_file():
+                    raise InputError(f"{where}: there is no file {other} to load; put it there, or remove the line.")
+                added, length = self.motion(other, depth + 1, keyword == "loadexplicit")
+            elif keyword in TIMINGS:
+                if value is None or value % 1:
+                    raise InputError(f"{where}: {name} needs a whole number of milliseconds.")
                 cursor = max(0, int(value) + (0 if keyword == "settime" else cursor))
-            else:
+            elif outputs := self.named(name, where, prefixes=True):
+                if value is None:
+                    raise InputError(f"{where}: {name} needs a number, with a point for decimals.")
                 weight = _number(rest[1]) if len(rest) > 1 else None
                 key = value * unit, 1.0 if weight is None else weight
-                added = {output: {0: key} for output in self.named(name, prefixes=True)}
+                added = {output: {0: key} for output in outputs}
             for output, keys in added.items():
                 motion.setdefault(output, {}).update({cursor + time: key for time, key in keys.items()})
                 self.keyframes += len(keys)
             if self.keyframes > MAX_KEYFRAMES:
                 raise InputError(f"{path} passes the limit of {MAX_KEYFRAMES} keyframes.")
             cursor += length
+            if cursor > LONGEST_MOTION:
+                raise InputError(
+                    f"{where}: the motion passes the limit of {LONGEST_MOTION // 1000} s; times are in ms."
+                )
         return motion, max((time for keys in motion.values() for time in keys), default=0)
+
+
+def motion_files(path: str | Path) -> list[Path]:
+    """The file, and all that it loads."""
+    reader = _Reader()
+    reader.motion(Path(path))
+    return list(dict.fromkeys(reader.files))
 
 
 def read_motion(path: str | Path) -> Keyframes:
@@ -170,6 +197,11 @@ def read_motion(path: str | Path) -> Keyframes:
             held = next(reversed(track.values()))  # a keyframe without weight leaves the joint alone
             track[max(time, 1)] = min(max(value, lower), upper) if weight > 0 else held
             worst = max(worst, (weight > 0) * max(lower - value, value - upper))
+        if worst > FAR_OUTSIDE:
+            raise InputError(
+                f"{path} sends {joint} {math.degrees(worst):.4g} degrees past its range, which is no pose; "
+                "if its angles are in degrees, convert them, or begin a motion with a line that says degrees."
+            )
         if worst > 1e-3:
             reader.notes.append(
                 f"{path.name}: {joint} was clamped to the {MODEL}'s range, by up to {math.degrees(worst):.0f} degrees."
@@ -186,10 +218,44 @@ def read_motion(path: str | Path) -> Keyframes:
     return Keyframes(np.array([times]) / 1000, poses[None])
 
 
-def write_motion(path: str | Path, motion: Keyframes) -> None:
-    """Times are whole milliseconds. The start pose is not written: Tekkotsu starts from where the robot is."""
+def _corners(times: np.ndarray, angles: np.ndarray, tolerance: float) -> list[int]:
+    """The keyframes, after the first, that one joint needs for straight lines to stay near all the others."""
+    corners = []
+    start = 0
+    least, most = -math.inf, math.inf  # the slopes from `start` that pass near every keyframe since
+    for at in range(1, len(times)):
+        if not least <= (angles[at] - angles[start]) / (times[at] - times[start]) <= most:
+            start = at - 1
+            corners.append(start)
+            least, most = -math.inf, math.inf
+        rise = angles[at] - angles[start]
+        least = max(least, (rise - tolerance) / (times[at] - times[start]))
+        most = min(most, (rise + tolerance) / (times[at] - times[start]))
+    return [*corners, len(times) - 1]
+
+
+def motion_text(motion: Keyframes, tolerance: float = 1e-9) -> str:
+    """A `.mot` file that stays within `tolerance` rad of the motion, at times in whole milliseconds.
+
+    The start pose is not written: Tekkotsu starts from where the robot is.
+    """
+    times = motion.times[0]
+    poses = motion.poses[0]
+    needed = np.zeros(poses.shape, bool)
+    for joint, angles in enumerate(poses.T):
+        needed[_corners(times, angles, tolerance), joint] = True
+    needed[1] = True  # or a joint that the motion holds still would spend all of it drifting to its place
+    if (len(times) - 1) * len(KICK.joints) <= ROOM:
+        needed[1:] = True  # whole poses are easier to edit
+    if needed.sum() > ROOM:
+        raise InputError(f"This motion needs {needed.sum()} keyframes, and Tekkotsu has room for {ROOM}; shorten it.")
+
     lines = ["#MSq", "radians"]
-    for time, pose in zip(motion.times[0, 1:], motion.poses[0, 1:], strict=True):
-        lines.append(f"setTime\t{round(time * 1000)}")
-        lines += [f"{joint:~<9}\t{angle!r}" for joint, angle in zip(KICK.joints, pose.tolist(), strict=True)]
-    write_atomically(path, "\n".join([*lines, "#END", ""]))
+    for at in np.flatnonzero(needed.any(axis=1)):
+        lines.append(f"setTime\t{round(times[at] * 1000)}")
+        lines += [f"{KICK.joints[joint]:~<9}\t{float(poses[at, joint])!r}" for joint in np.flatnonzero(needed[at])]
+    return "\n".join([*lines, "#END", ""])
+
+
+def write_motion(path: str | Path, motion: Keyframes) -> None:
+    write_atomically(path, motion_text(motion))

@@ -7,6 +7,7 @@ import numpy as np
 from kickabout.errors import InputError
 from kickabout.robot import Sensors
 from kickabout.skills.keyframes import Keyframes
+from kickabout.skills.ranges import Range
 from kickabout.skills.skill import Skill
 
 RUNGS = 25  # sampled from a fitted parabola
@@ -33,6 +34,11 @@ class VariableKick(Skill):
     @property
     def reach(self) -> tuple[float, float]:
         return float(self.distances[0, 0]), float(self.distances[0, -1])
+
+    def input_ranges(self) -> dict[str, Range]:
+        shortest, longest = self.reach
+        margin = 0.99 * SLACK  # so that neither end rounds to a value out of reach, or to the 0 that means no target
+        return {"target": Range.between(shortest - margin, longest + margin)}
 
     def nearest(self, targets: np.ndarray) -> np.ndarray:
         """The rung that each target is given."""
