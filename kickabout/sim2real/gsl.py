@@ -9,6 +9,7 @@ from kickabout.agents.optimisers import Cma
 from kickabout.agents.parameterisations import gait_parameters
 from kickabout.agents.search import search, training_seeds
 from kickabout.envs.rollouts import Episodes, Setting
+from kickabout.errors import InputError
 from kickabout.sim2real.grounding import Grounder
 from kickabout.sim2real.trials import Trial
 from kickabout.skills.gait import ONLY_COMMANDED, PARAMETERS, SPEED, WALK, Gait
@@ -24,7 +25,8 @@ SHORTLIST, CANDIDATES = 8, 3  # gaits vetted in simulation, and tried on the rob
 CAUTIOUS_SPEED = 0.88  # share of its speed at which each shortlisted gait is vetted too
 FALL_COST = 3.0  # in vetting, a 10% chance of a fall costs 30% of the speed
 CHANCES = 2  # rounds that an open gait gets to lead to a better one
-MOST_FALLS = 8  # after which the robot is spared any new gait
+MOST_FALLS = 8  # in a whole run
+LEARNING_FALLS = MOST_FALLS - 2  # after which the robot is spared any new gait; confirming one may cost a fall too
 
 
 def walk(parameters: np.ndarray, dither: float = 0.0) -> Policy:
@@ -68,7 +70,7 @@ class Bench:
     @property
     def spare(self) -> int:
         """Trials left for learning. Enough are held back to confirm one gait after another has fallen."""
-        return (self.budget - self.trials - 3 * self.confirmations // 2) * (self.falls < MOST_FALLS)
+        return (self.budget - self.trials - 3 * self.confirmations // 2) * (self.falls < LEARNING_FALLS)
 
     def trial(self, purpose: str, policy: Policy, seconds: float = np.inf) -> Trial:
         trial = self.perform(purpose, policy, seconds)
@@ -86,6 +88,8 @@ class Bench:
     def confirm(self, start: Candidate) -> Candidate:
         """The fastest gait that stays up through fresh walks and beats the start in them, or else the start."""
         for candidate in sorted(self.tried, key=lambda each: -each.speed):
+            if self.falls >= MOST_FALLS:
+                break
             walks = min(self.confirmations, self.budget - self.trials)
             if not candidate.fell and candidate.speed > start.speed and walks >= max(self.confirmations // 2, 2):
                 fresh = self.time("confirm", replace(candidate, speeds=[]), walks)
@@ -139,6 +143,14 @@ def _shortlist(
     return [(gaits[i], float(speeds[i])) for i in np.argsort(-speeds * (1 - FALL_COST * falls), kind="stable")]
 
 
+def _start_fell(when: str) -> InputError:
+    """Every gait that the search could offer is bolder, so the robot is asked for no more."""
+    return InputError(
+        f"The starting gait fell {when}, so no faster one was tried; "
+        "check the robot and the floor, and begin a new run --from a gait that stays up on it."
+    )
+
+
 def learn(
     start: Candidate,
     bench: Bench,
@@ -148,7 +160,8 @@ def learn(
     rng: np.random.Generator,
 ) -> Iterator[Candidate]:
     """Yields the best gait after each round, until the bag of open gaits or the budget is empty."""
-    bench.time("baseline", start, bench.repeats)
+    if bench.time("baseline", start, bench.repeats).fell:
+        raise _start_fell("in a timed walk")
     bag, best, focus, dither = [start] * CHANCES, start, np.ones(len(PARAMETERS)), DITHER
     dither /= 2 if grounder.randomises else 1  # varied specimens give a margin of their own
     for number in range(1, plan.rounds + 1):
@@ -161,6 +174,8 @@ def learn(
         recordings = []
         for _ in range(explorations):
             trial = bench.trial("explore", explorer, SHORT_WALK)
+            if trial.fell and parent is start:
+                raise _start_fell("while it explored, with a little noise on its targets")
             if trial.fell:  # a fall would mislead the model, and a second would teach nothing more
                 break
             recordings.append(trial.recording)
