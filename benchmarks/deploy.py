@@ -1,11 +1,10 @@
 """Deploys to `kickabout serve` in another process, in real time.
 
-python benchmarks/deploy.py scores|cycle|stops|gsl. On a busy machine, put `chrt -f 10` in front.
+python benchmarks/deploy.py scores|cycle|gsl. On a busy machine, put `chrt -f 10` in front.
 """
 
 import argparse
 import json
-import logging
 import os
 import pty
 import re
@@ -16,7 +15,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -26,14 +25,8 @@ from common import header, row
 import kickabout
 from kickabout.envs.rollouts import Setting, roll_out
 from kickabout.sim2real.controller import Controller
-from kickabout.sim2real.links import relay
-from kickabout.sim2real.links.link import LinkError, RobotError
-from kickabout.sim2real.links.lola import Lola
-from kickabout.sim2real.links.safety import SafeRobot
-from kickabout.sim2real.links.urls import TIMEOUT, parse_url
+from kickabout.sim2real.links.urls import parse_url
 from kickabout.sim2real.performance import Performance
-from kickabout.sim2real.servers.body import Body
-from kickabout.sim2real.servers.start import in_background, make_server
 
 KICKABOUT = (sys.executable, "-m", "kickabout")
 FIRST_SEED = 9000
@@ -117,49 +110,10 @@ def cycle(options: argparse.Namespace) -> None:
         (options.trot, "tekkotsu-2.4", {}, 1, 30),
         (options.trot, "urbi", {}, 1, 30),
     ):
-        with serving(protocol, "mujoco", "--env", "AiboKickField-v0") as (_, url):
+        with serving(protocol, "mujoco", *("--env", "AiboKickField-v0") * name.startswith("aibo")) as (_, url):
             policy, kind = kickabout.load_policy(name), parse_url(url).kind
             times = np.concatenate([busy_times(url, Controller(policy, kind, inputs), seconds) for _ in range(runs)])
         row(name, protocol, len(times), *(f"{each:.2f}" for each in np.percentile(1000 * times, [50, 99, 100])))
-
-
-def stopped_walk(name: str, specimen: int, how: str, socket: Path, port: str) -> bool:
-    """Whether the Nao falls when its walk is ended after a few seconds. In lock-step."""
-    policy, periods = kickabout.load_policy(name), 300 + 7 * specimen % 50
-    with closing(Body("nao", "mujoco", specimen)) as body:
-        with in_background(server := make_server(body, address=str(socket))):
-            controller, link = Controller(policy, Lola), parse_url(f"lola://127.0.0.1:{port}?timeout=30").connect()
-            try:
-                with SafeRobot(link, controller.body, 30) as robot:
-                    sensors, robot.halt = robot.begin(), controller.halt
-                    for i in range(periods):
-                        sensors = robot.step(controller(sensors, i * policy.interface.dt))
-                    for _ in range(round(TIMEOUT / policy.interface.dt) * (how == "silence")):
-                        robot.hold()  # as the robot does while the client waits for a packet
-                    if how in ("garbled sensors", "silence"):
-                        link.read = mock.Mock(side_effect=LinkError)
-                        robot.hold()
-                    elif how == "client gone":
-                        link.close()
-                        link.write = link.read = mock.Mock(side_effect=RobotError)
-            except RobotError:
-                pass
-            while server._port.client:
-                time.sleep(0.01)
-        return body.trials[0]["fell"]
-
-
-def stops(options: argparse.Namespace) -> None:
-    logging.disable()
-    header("Policy", "The walk ends by", "Falls")
-    with tempfile.TemporaryDirectory() as folder:
-        socket, specimens = Path(folder, "robocup"), range(FIRST_SEED, FIRST_SEED + 10)
-        with started(sys.executable, relay.__file__, "--socket", socket, "--port", 0, "--watchdog", 30) as child:
-            port = said(child, r":(\d+)")
-            for name in dict.fromkeys(("nao-walk-baseline", options.walk)):
-                for how in ("halting", "garbled sensors", "silence", "client gone"):
-                    falls = [stopped_walk(name, specimen, how, socket, port) for specimen in specimens]
-                    row(name, how, f"{sum(falls)} of {len(falls)}")
 
 
 def gsl(options: argparse.Namespace) -> None:
@@ -201,7 +155,7 @@ def gsl(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scores, cycle, stops, gsl)}
+    parts = {part.__name__: part for part in (scores, cycle, gsl)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--specimen", type=int, default=7, help="the robot that gsl learns on")

@@ -1,6 +1,8 @@
 """`kickabout deploy`, `record`, `serve` and the ONNX export, as users run them."""
 
+import errno
 import io
+import itertools
 import json
 import os
 import signal
@@ -14,7 +16,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from rig import KICKABOUT, announced, process, served, wait_until
+from rig import KICKABOUT, POLICIES, announced, process, served, wait_until
 
 import kickabout
 from kickabout.cli.main import main
@@ -24,6 +26,7 @@ from kickabout.errors import InputError
 from kickabout.files import load_archive
 from kickabout.models.network import Network
 from kickabout.robot import Sensors
+from kickabout.sim2real import logs, recorder
 from kickabout.sim2real.controller import Controller
 from kickabout.sim2real.links.lola import Lola
 from kickabout.sim2real.links.tekkotsu import Tekkotsu
@@ -117,7 +120,7 @@ def test_deploying_to_serve_in_another_process_scores_as_the_env_does(robot, pro
     assert np.mean([trial[measure] for trial in trials]) == pytest.approx(direct, rel=0.05)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGTSTP, signal.SIGQUIT])
 def test_a_signal_sits_a_walking_robot_down_and_keeps_the_log(number, folder):
     words = "record", "nao-walk-baseline", "--yes", "--seconds", 3600, "--out", "walk.csv"
     with served("lola") as rig, process(*KICKABOUT, *words, "--robot", rig.url) as child:
@@ -127,6 +130,58 @@ def test_a_signal_sits_a_walking_robot_down_and_keeps_the_log(number, folder):
         rig.settle()
     rig.check_rested()
     assert len(read_logs("walk.csv").runs[0].commands) >= 200
+
+
+def test_a_killed_recorder_leaves_its_walk_and_the_robot_at_rest(folder):
+    words = "record", "nao-walk", "--yes", "--seconds", 3600, "--out", "walk.csv"
+    with tempfile.TemporaryDirectory() as short, served("lola", address=f"{short}/robocup") as rig:
+        with process(*KICKABOUT, *words, "--robot", rig.url) as child:
+            wait_until(lambda: rig.progress > 300, 120)
+            walked = rig.progress
+            child.kill()
+        rig.settle()
+    rig.check_rested()
+    (run,) = read_logs("walk.csv").runs
+    first = np.abs(np.array(rig.asked)[:, 7:18] - run.commands[50]).max(axis=1).argmin() - 50
+    assert len(run) > walked - 100 and np.allclose(run.commands, np.array(rig.asked)[first : first + len(run), 7:18])
+    assert len(Path("walk-sensors.csv").read_text().splitlines()) > walked - 100
+
+
+@pytest.mark.parametrize("is_elsewhere_full", [False, True])
+def test_a_full_disk_stops_a_recording_and_loses_none_of_it(is_elsewhere_full, folder, monkeypatch):
+    rows, save = itertools.count(), recorder.save_archive
+
+    def log_row(*values):
+        if next(rows) >= 120:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return logs.log_row(*values)
+
+    def save_archive(path, *content):
+        if is_elsewhere_full or Path(path).parent == Path():
+            raise OSError(errno.ENOSPC, "No space left on device", str(path))
+        save(path, *content)
+
+    monkeypatch.setattr(recorder, "log_row", log_row)
+    monkeypatch.setattr(recorder, "save_archive", save_archive)
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    with served("lola") as rig:
+        with pytest.raises(InputError, match=r"walk\.npz: No space left.* is in (\S+)") as refusal:
+            kickabout.run("record", policy="nao-walk-baseline", robot=rig.url, yes=True, seconds=60, out="walk.csv")
+        rig.settle()
+    rig.check_rested()
+    place = Path(str(refusal.value).partition(" is in ")[2].split()[0].removesuffix("."))
+    assert 120 <= read_logs(place if is_elsewhere_full else place / "walk.csv").frames < 1000
+
+
+@pytest.mark.parametrize(
+    ("protocol", "words"),
+    [("urbi", "cannot rest it"), ("tekkotsu-2.4", "cannot rest it"), ("naoqi", "stays stiff should it then fall")],
+)
+def test_the_question_says_what_a_protocol_cannot_do(protocol, words, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("no\n"))
+    with served(protocol) as rig:
+        assert main(["deploy", POLICIES[rig.spec.name], "--robot", rig.url]) == 2
+    assert words in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("answer", "code"), [("", 2), ("\n", 2), ("no\n", 2), ("yes\n", 0)])
@@ -186,7 +241,7 @@ def test_a_keepers_block_and_dive_are_intended(move, fell, folder):
     keeper_policy(keeper.STAND, move).save("keeper.npz")
     with served("lola") as rig:
         result = rig.deploy("keeper.npz", hook="vision.py:see", seconds=2)
-    assert "failed" not in result and result["fell"] == fell and rig.is_limp
+    assert "failed" not in result and result["fell"] == fell and rig.is_limp == fell and rig.is_resting
     rig.check_limits()
 
 
@@ -200,7 +255,7 @@ def test_tekkotsu_5_refuses_a_policy_that_needs_streaming():
 def test_a_long_motion_file_plays_to_its_end(protocol, folder):
     Path("look.mot").write_text("#MSq\ndelay 8000\nNECK:pan 1.0\n#END\n")
     with served(protocol) as rig:
-        assert rig.deploy("look.mot", seconds=20)["seconds"] == pytest.approx(8.6, abs=0.05)
+        assert rig.deploy("look.mot", seconds=None)["seconds"] == pytest.approx(8.6, abs=0.05)
     assert np.array(rig.asked)[:, 13].max() == pytest.approx(1.0, abs=1e-3)
 
 
@@ -272,4 +327,4 @@ def test_the_light_install_deploys_and_records_from_a_clean_venv(folder):
         with served(protocol) as rig:
             subprocess.run(["light/bin/kickabout", *words, "--robot", rig.url, "--yes", "--seconds", "2"], check=True)
             rig.settle()
-        assert any(rig.stiffnesses) and rig.is_limp
+        assert any(rig.stiffnesses) and rig.is_resting

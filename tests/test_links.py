@@ -6,7 +6,9 @@ import socket
 import struct
 import subprocess
 import sys
+import tempfile
 from contextlib import closing, contextmanager
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import msgpack
@@ -18,9 +20,10 @@ from rig import served
 
 from kickabout.errors import InputError
 from kickabout.sim2real.links.aibo import AIBO, FrameCounter
-from kickabout.sim2real.links.link import LinkError
+from kickabout.sim2real.links.link import LinkError, RobotError
 from kickabout.sim2real.links.lola import NAO, Lola
 from kickabout.sim2real.links.motion_upload import motion_file
+from kickabout.sim2real.links.relay import Balance
 from kickabout.sim2real.links.tekkotsu import take_world_state
 from kickabout.sim2real.links.urbi import Urbi
 from kickabout.sim2real.links.urls import parse_url
@@ -75,8 +78,18 @@ def wired(make_link):
         yield link, robot
 
 
-def lola(host, port):
-    return Lola((host, port), 30)
+@contextmanager
+def wired_lola():
+    """The link and its relay, on LoLA's own kind of socket."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, "robocup"))
+        with (
+            socket.create_server(path, family=socket.AF_UNIX) as listener,
+            closing(Lola(path, 30)) as link,
+            listener.accept()[0] as robot,
+        ):
+            robot.settimeout(30)
+            yield link, robot
 
 
 @contextmanager
@@ -99,7 +112,7 @@ def test_the_nao_motors_are_in_lolas_order():
 
 
 def test_a_real_lola_frame_is_read_in_the_simulators_units():
-    with wired(lola) as (link, robot):
+    with wired_lola() as (link, robot):
         assert len(lola_packet()) == 896
         robot.sendall(msgpack.packb(dict(reversed(REAL_FRAME.items())), use_single_float=True))  # any order of keys
         reading = link.read(30)
@@ -110,13 +123,32 @@ def test_a_real_lola_frame_is_read_in_the_simulators_units():
     assert reading.battery == pytest.approx(0.99)
 
 
+@pytest.mark.parametrize(
+    ("tilt", "is_down"),
+    [(REAL_FRAME["Angles"], False), ([0.0, 1.57], True), ([0.0, -1.57], True), ([1.0, 0.99], True)],
+    ids=["as logged", "on its face", "on its back", "on its side"],
+)
+def test_a_real_limp_nao_is_on_its_feet(tilt, is_down):
+    balance = Balance()
+    for _ in range(3):
+        balance.follow(tilt, REAL_FRAME["Position"])
+    assert balance.is_down == is_down
+
+
+def test_a_standing_nao_that_leans_as_far_is_falling():
+    balance = Balance()
+    for _ in range(3):
+        balance.follow(REAL_FRAME["Angles"], NAO.pose("walk-ready"))
+    assert balance.is_down
+
+
 def test_a_lola_command_is_one_map_of_276_bytes():
     def array(values):
         return b"\xdc\x00\x19" + b"".join(struct.pack(">Bf", 0xCA, value) for value in (*values, 0, 0))
 
     targets, stiffness = np.linspace(-1, 1, 23), np.linspace(0, 1, 23)
     expected = b"\x82\xa8Position" + array(targets) + b"\xa9Stiffness" + array(stiffness)
-    with wired(lola) as (link, robot):
+    with wired_lola() as (link, robot):
         link.write(targets, stiffness)
         assert len(expected) == 276 and robot.recv(276, socket.MSG_WAITALL) == expected
 
@@ -124,7 +156,7 @@ def test_a_lola_command_is_one_map_of_276_bytes():
 @given(st.lists(st.integers(1, 2000), min_size=1, max_size=12))
 def test_lola_gives_the_newest_frame_however_packets_are_cut(sizes):
     data = b"".join(lola_packet(Angles=[0.0, float(number)]) for number in range(1, 30))
-    with wired(lola) as (link, robot):
+    with wired_lola() as (link, robot):
         sent = counted = 0
         for size in sizes:
             robot.sendall(data[sent : sent + size])
@@ -139,7 +171,7 @@ def test_lola_gives_the_newest_frame_however_packets_are_cut(sizes):
 
 @given(st.integers(0, 895), st.binary(min_size=1, max_size=20))
 def test_a_damaged_lola_packet_is_read_whole_or_refused(at, noise):
-    with wired(lola) as (link, robot):
+    with wired_lola() as (link, robot):
         robot.sendall((lola_packet()[:at] + noise + lola_packet()[at + len(noise) :])[:896])
         try:
             assert link.read(30).channels["angles"].shape == (23,)
@@ -196,8 +228,8 @@ def test_a_motion_is_checked_before_upload():
         wrong[2:, joint] += change
         with pytest.raises(InputError, match="limit"):
             motion_file(wrong)
-    with pytest.raises(InputError, match="room for 65"):
-        motion_file(still[0] + np.outer(np.arange(80) % 2, np.eye(18)[0]) * 0.1)
+    with pytest.raises(InputError, match="room for 1175"):
+        motion_file(still[0] + np.outer(np.arange(200) % 2, np.arange(18) < 12) * 0.1)
 
 
 def test_a_teams_own_lola_client_can_drive_the_server():
@@ -237,7 +269,11 @@ def test_an_uploaded_file_plays_when_the_stop_is_released(version, folder):
     with served(f"tekkotsu-{version}") as rig, client(rig.url) as menu, client(rig.url, 33) as stop:
         with ftplib.FTP(timeout=30) as ftp:
             ftp.connect("127.0.0.1", urlsplit(rig.url).port + 1)
-            ftp.login()
+            for user in ("anonymous", "config"):  # no such account, and one whose home is elsewhere
+                with pytest.raises(ftplib.error_perm):
+                    ftp.login(user, user)
+                    ftp.cwd(folder)
+            ftp.login("data", "data")
             ftp.storbinary(f"STOR {folder}/look.mot", io.BytesIO(b"#MSq\ndelay 200\nNECK:pan~ 0.5\n#END\n"))
         say(menu, b'!select "Run Motion Sequence"\n!select "LOOK.MOT"\n!hello\n')
         assert menu.readline() == b"hello\n"
@@ -274,7 +310,12 @@ def test_naoqi_keys_and_signs_against_a_qi_service():
         def hear(self, argument):
             heard.append(argument)
 
-        setState = setSmartStiffnessEnabled = setPushRecoveryEnabled = createAlias = setAlias = hear
+        def getState(self):
+            return "solitary"
+
+        setFallManagerEnabled = setState = setSmartStiffnessEnabled = setPushRecoveryEnabled = createAlias = (
+            setAlias
+        ) = hear
 
     with closing(qi.Session()) as session:
         session.listenStandalone("tcp://127.0.0.1:0")
@@ -285,14 +326,49 @@ def test_naoqi_keys_and_signs_against_a_qi_service():
             session.registerService(name, robot)
         with closing(address.connect()) as link:
             reading = link.read(30)
-            link.write(np.full(23, 0.5), np.ones(23))
+            link.write(np.full(23, 0.5), np.ones(23), np.full((3, 23), 0.25))
     felt = reading.channels
     assert [*felt["accelerometer"], felt["gyro"][2], felt["tilt"][1]] == [0, 2, 9.5, -0.25, 0.125]
     assert (felt["angles"][10], felt["foot_pressure"][6], reading.battery) == (1.5, 9.81, 0.75)
-    state, _, _, (alias, keys), command, *restored = heard
-    assert (state, heard[1:3], restored) == ("disabled", [False, False], [True, True])
-    assert [keys[10], keys[33]] == [f"{prefix}LKneePitch/{kind}/Actuator/Value" for kind in ("Position", "Hardness")]
-    assert command == [alias, "ClearAll", "time-separate", 0, [15 - 2**31], [[0.5]] * 23 + [[1.0]] * 23]
+    assert (heard[:4], heard[8:]) == ([False, "disabled", False, False], [True, True, True])
+    (_, other_keys), (alias, leg_keys), others, legs = heard[4:8]
+    assert leg_keys[3] == f"{prefix}LKneePitch/Position/Actuator/Value" and len({*leg_keys, *other_keys}) == 46
+    assert legs[:4] == [alias, "ClearAll", "time-separate", 0]
+    assert legs[4][:3] == [2**31 - 5, 19 - 2**31, 31 - 2**31]  # the command is due at once, and the clock wraps
+    assert legs[5][3][:3] == [0.5, 0.25, 0.25] and legs[5][3][-1] == NAO.pose("rest")[10]
+    knee_stiffness = others[5][other_keys.index(f"{prefix}LKneePitch/Hardness/Actuator/Value")]
+    assert (knee_stiffness[0], knee_stiffness[-2], knee_stiffness[-1]) == (1, 1, 0.2)
+
+
+def test_the_dcm_eases_towards_a_command_that_is_due_later():
+    qi = pytest.importorskip("qi", reason="the naoqi extra is not installed")
+    with served("naoqi-dcm") as rig, closing(qi.Session()) as session:
+        session.connect(rig.url.partition("?")[0].replace("naoqi", "tcp"))
+        assert not {"ALMotion", "ALAutonomousLife"} & {service["name"] for service in session.services()}
+        dcm = session.service("DCM")
+        dcm.createAlias(["knee", ["Device/SubDeviceList/LKneePitch/Position/Actuator/Value"]])
+        dcm.setAlias(["knee", "ClearAll", "time-separate", 0, [dcm.getTime(24)], [[2.01]]])
+        knees = [rig.targets[10]]
+        for _ in range(2):
+            rig.server.tick()
+            knees.append(rig.targets[10])
+    assert knees == pytest.approx([2.11, 2.06, 2.01])
+
+
+def test_a_stock_v5s_fall_manager_is_off_only_while_the_link_is_open(monkeypatch):
+    with served("naoqi") as rig:
+        for _ in range(2):  # the second time, Autonomous Life is already disabled
+            assert "failed" not in rig.deploy(seconds=1) and rig.server.has_fall_manager and rig.is_resting
+        monkeypatch.setattr("kickabout.sim2real.links.naoqi.Naoqi._switch_off", lambda link, reflex: None)
+        assert rig.deploy(seconds=3)["failed"]
+
+
+def test_a_v5_that_keeps_its_fall_manager_is_refused_before_it_moves():
+    with served("naoqi") as rig:
+        rig.server.may_drop_reflexes = False
+        with pytest.raises(RobotError, match="permit the deactivation"):
+            rig.deploy()
+    assert rig.frame == 0
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import socket
+import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
@@ -14,13 +15,23 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rig import announced, process, served, wait_until
+from rig import announced, process, served, wait_until, walk_until_frozen
 
 from kickabout.sim2real.links import relay
 from kickabout.sim2real.links.lola import NAO, pack
 
-PYTHON2 = os.environ.get("KICKABOUT_PYTHON2") or shutil.which("python2.7")
-NO_PYTHON2 = pytest.mark.skipif(not PYTHON2, reason="there is no python2.7 on the PATH, and no KICKABOUT_PYTHON2")
+
+def working_python2():
+    """One that is on the PATH may be a version manager's shim, which only says that it is not active."""
+    places = (os.environ.get("KICKABOUT_PYTHON2"), Path(__file__).parent.parent / ".venv-python2/bin/python2.7")
+    for python in filter(None, (shutil.which(str(place)) for place in (*places, "python2.7") if place)):
+        if subprocess.run([python, "-c", "print 'two'"], capture_output=True, text=True).stdout == "two\n":
+            return python
+    return None
+
+
+PYTHON2 = working_python2()
+NO_PYTHON2 = pytest.mark.skipif(not PYTHON2, reason="there is no working python2.7; KICKABOUT_PYTHON2 can name one")
 STANDING = pack({"Position": [*NAO.pose("walk-ready"), 0.0, 0.0], "Stiffness": [1.0] * 25})
 
 
@@ -48,7 +59,7 @@ def standing(rig):
     with socket.create_connection(("127.0.0.1", rig.port), 30) as client:
         client.sendall(STANDING[:100])
         client.sendall(STANDING[100:])
-        wait_until(lambda: any(rig.stiffnesses))
+        wait_until(lambda: rig.stiffnesses)
         yield client
 
 
@@ -68,6 +79,8 @@ def test_a_walk_goes_through_the_relay(relayed):
         (lambda client, rig: client.sendall(b"\xc1"), "not LoLA's MessagePack"),
         (lambda client, rig: client.sendall(b"\x90"), "not a map"),
         (lambda client, rig: client.sendall(pack({"Position": [float("nan")] * 25})), "NaN"),
+        (lambda client, rig: client.sendall(pack(["way", [99], b"ab"])), "a way is not"),
+        (lambda client, rig: rig.relay.send_signal(signal.SIGTSTP), "told to stop"),
         (lambda client, rig: rig.relay.send_signal(signal.SIGTERM), "told to stop"),
         (lambda client, rig: rig.relay.send_signal(signal.SIGHUP), "told to stop"),
     ],
@@ -78,6 +91,26 @@ def test_the_relay_sits_the_robot_down(relayed, vanish, reason):
         assert reason in announced(rig.relay, "Sat the robot down: (.*)")
         rig.settle()
     rig.check_rested()
+
+
+def test_a_fast_walk_whose_client_falls_silent_ends_at_rest(relayed):
+    with relayed(specimen=4) as rig:
+        rig.url = f"lola://127.0.0.1:{rig.port}?timeout=30"
+        performance = walk_until_frozen(rig, "nao-walk", 220)
+    assert "took over, because the client went silent" in performance.stopped and not performance.fell
+    rig.check_rested()
+
+
+def test_a_robot_that_falls_while_it_is_sat_down_goes_limp_but_one_bad_frame_does_not(relayed):
+    def tip(rig):
+        if rig.frame == 20 or rig.frame >= 100:
+            rig.sensors["tilt"][0] = 0, -1.5
+
+    with relayed(pose="walk-ready", fault=tip) as rig, standing(rig) as client:
+        client.shutdown(socket.SHUT_WR)
+        announced(rig.relay, "The robot (fell)")
+        rig.settle()
+    assert rig.is_limp and min(rig.stiffnesses[:100]) == 1 and rig.frame < 110
 
 
 def test_a_lifted_foot_is_put_down_first(relayed):
@@ -117,5 +150,5 @@ def test_the_relays_rest_pose_is_the_robots():
 def test_the_relay_reads_messagepack_as_the_library_does(message):
     data = bytearray(msgpack.packb(message))
     assert relay.unpack(data + b"\x80") == (message, len(data))
-    with pytest.raises((IndexError, relay.struct.error)):
+    with pytest.raises(IndexError):
         relay.unpack(data[:-1])

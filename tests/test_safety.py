@@ -15,6 +15,7 @@ from rig import EVERY_PROTOCOL, served
 
 import kickabout
 from kickabout.assets import load_robot
+from kickabout.robot import Sensors
 from kickabout.sim2real.controller import Controller
 from kickabout.sim2real.links.limits import Limits
 from kickabout.sim2real.links.link import RobotError
@@ -86,16 +87,98 @@ def test_any_targets_are_clamped_in_position_and_speed(wanted):
 
 
 @pytest.mark.parametrize("protocol", EVERY_PROTOCOL)
-def test_a_robot_far_from_the_first_pose_stiffens_where_it_is_and_glides(protocol):
+def test_a_robot_far_from_the_first_pose_glides_from_where_it_is(protocol):
     with served(protocol, pose="stand", specimen=3) as rig:
         assert "failed" not in rig.deploy(seconds=0.5)
     rig.check_rested()
     first = np.flatnonzero(rig.stiffnesses)[0]
     assert np.abs(rig.asked[first] - rig.found_at).max() < 0.1
-    a_second = np.array(rig.asked[first : first + round(1 / rig.spec.period)])
-    assert 0.2 < np.abs(np.diff(a_second, axis=0)).max() / rig.spec.period < 1.5  # with the sag that a file takes up
-    if rig.spec.name == "nao":
-        assert np.abs(np.diff(rig.stiffnesses)).max() < 0.03
+    rising = np.array(rig.asked[first : first + round(1.5 / rig.spec.period)])
+    assert 0.2 < np.abs(np.diff(rising, axis=0)).max() / rig.spec.period < 1.5  # with the sag that a file takes up
+
+
+@pytest.mark.parametrize("protocol", ["lola", "naoqi"])
+def test_a_limp_nao_that_has_slumped_forward_stiffens_gently_and_rises(protocol):
+    with served(protocol, pose="slumped", specimen=3) as rig:
+        assert np.degrees(rig.sensors["tilt"][0, 1]) > 50 and rig.is_limp
+        result = rig.deploy(seconds=2)
+    assert "failed" not in result and rig.trials[0]["walked_m"] > 0.1
+    assert np.abs(np.diff(rig.stiffnesses)).max() < 0.03
+    rig.check_rested()
+
+
+def test_a_served_nao_obeys_gravity():
+    """At rest it holds, and with no stiffness at all it does not."""
+    with served("lola") as rig:
+        for _ in range(2000):
+            rig.step()
+        assert abs(rig.sensors["tilt"][0, 1]) < 0.15
+        rig.command(stiffness=0.0)
+        for _ in range(1000):
+            rig.step()
+        assert abs(rig.sensors["tilt"][0, 1]) > 0.7
+
+
+@pytest.mark.parametrize("protocol", ["tekkotsu-2.4", "urbi"])
+def test_nothing_but_its_legs_moves_a_served_aibo(protocol):
+    places = []
+    with served(protocol, lambda rig: places.append(rig.world.base[0, :7].copy()), specimen=2) as rig:
+        rig.deploy(seconds=3)
+    before_the_kick = np.diff(places[: -len(places) // 2], axis=0)
+    assert np.abs(before_the_kick[:, 5]).max() < 0.003  # the heading, which placing the robot would scatter
+    assert np.abs(before_the_kick).max(axis=1).min() > 0  # it is never frozen
+    assert rig.trials[0]["distance_m"] > 0.5
+
+
+@pytest.mark.parametrize("protocol", ["tekkotsu-2.4", "tekkotsu-5", "urbi"])
+@pytest.mark.parametrize("periods", [2, 8, 22, 30])
+def test_an_aibo_that_is_stopped_in_mid_kick_lies_down(protocol, periods):
+    with served(protocol, specimen=1) as rig:
+        address = parse_url(rig.url)
+        performance = Performance(Controller(kickabout.load_policy("aibo-kick"), address.kind))
+        performance.run(address, 9, is_over=lambda: len(performance.readings) >= periods)
+        rig.settle()
+    rig.check_rested()
+
+
+def test_a_joint_that_never_gets_to_rest_is_reported(caplog):
+    def block(rig):
+        rig.sensors["angles"][0, 9] = max(rig.sensors["angles"][0, 9], -1.2)
+
+    with served("urbi", midway(block)) as rig:
+        result = rig.deploy("aibo-walk-baseline", seconds=0.4)
+    assert result["failed"] and "RBk:rotor, which did not get to the rest pose" in result["stopped"]
+
+
+@pytest.mark.parametrize(("policy", "inputs"), [("nao-walk", {}), ("nao-omniwalk-ppo", {"command": [0.2, 0, 0]})])
+def test_a_bad_tilt_frame_is_neither_a_fall_nor_shown_to_the_policy(policy, inputs):
+    def glitch(rig):
+        if rig.progress in (100, 150, 151):
+            rig.sensors["tilt"][0] = 0.3, 1.5
+
+    with served("lola", glitch) as rig:
+        performance = perform(rig, kickabout.load_policy(policy), 3, inputs=inputs)
+    tilts = Sensors(performance.controller.body.layout, performance.recording.readings)["tilt"]
+    assert not performance.stopped and np.abs(tilts).max() < 0.3
+    rig.check_rested()
+
+
+def test_a_bad_accelerometer_frame_is_no_fall_for_an_aibo():
+    def glitch(rig):
+        if rig.progress == ONSET:
+            rig.sensors["accelerometer"][0] = 500, 0, -500
+
+    with served("urbi", glitch) as rig:
+        assert "failed" not in rig.deploy("aibo-walk-baseline")
+    rig.check_rested()
+
+
+def test_a_slow_file_menu_is_not_stale_sensors():
+    with served("tekkotsu-4") as rig:
+        rig.server.scan_time = 2.0  # for each of two choices
+        result = rig.deploy(timeout=3, seconds=3)
+    assert "failed" not in result and result["missed_frames"] == 0 and rig.trials[0]["distance_m"] > 0.5
+    rig.check_rested()
 
 
 def test_wild_targets_are_clamped():
@@ -334,3 +417,12 @@ def test_a_dead_peer_is_reported(protocol, caplog):
         performance.run(address, 1, is_over=die)
     assert re.search("was lost|not connected", performance.stopped) and "may still be stiff" in caplog.text
     rig.check_limits()
+
+
+def test_a_reaching_nao_stands_as_in_its_env():
+    policy = kickabout.load_policy("nao-reach-jacobian")
+    there = {"hand": [0.15, 0.1, 0], "hand_age": 0, "target": [0.15, 0.1, 0], "target_velocity": [0, 0, 0]}
+    with served("lola") as rig:
+        perform(rig, policy, 0.3, inputs=there)
+    assert np.array(rig.asked)[:, 10].min() == pytest.approx(rig.spec.poses["walk-ready"]["LKneePitch"])
+    rig.check_rested()

@@ -1,6 +1,7 @@
 """`kickabout deploy` and `kickabout record`. They need no physics engine and no torch, except for a stand-in."""
 
 import logging
+import math
 import pkgutil
 import runpy
 from collections.abc import Iterator
@@ -11,24 +12,24 @@ from typing import Any
 
 from kickabout.errors import InputError, one_of
 from kickabout.experiments.robot_options import Deploy, Record
-from kickabout.files import save_archive
-from kickabout.sim2real.controller import Controller, Hook
+from kickabout.sim2real.controller import Controller
+from kickabout.sim2real.hooks import Hook
 from kickabout.sim2real.links.link import Link
 from kickabout.sim2real.links.lola import Lola
 from kickabout.sim2real.links.tekkotsu import Tekkotsu
 from kickabout.sim2real.links.urls import parse_url, standin_seed
-from kickabout.sim2real.logs import write_log
 from kickabout.sim2real.operator import wait_for_ball
 from kickabout.sim2real.performance import Performance
+from kickabout.sim2real.recorder import Recorder
 from kickabout.sim2real.servers.body import Body
 from kickabout.sim2real.servers.start import in_background, make_server
 from kickabout.sim2real.terminal import Terminal
-from kickabout.sim2real.trials import joint_log
 from kickabout.skills.library import load_policy
 from kickabout.skills.policy import Policy
 from kickabout.skills.simple import Dithered
 
 STANDIN_LINKS: dict[str, type[Link]] = {"nao": Lola, "aibo": Tekkotsu}
+USUAL_SECONDS = 5.0  # for a policy that does not end by itself
 
 
 def load_hook(name: str) -> Hook:
@@ -45,6 +46,8 @@ def load_hook(name: str) -> Hook:
 def _prepare(options: Deploy, policy: Policy) -> Performance:
     """Everything that can be refused without a robot."""
     if standin_seed(options.robot) is None:
+        if "engine" in options.model_fields_set:
+            raise InputError(f"--engine chooses the simulator of a standin: robot, and {options.robot} is not one.")
         link = parse_url(options.robot).kind
     else:
         one_of(policy.interface.robot, STANDIN_LINKS, "robot")
@@ -63,17 +66,21 @@ def _standin(options: Deploy, policy: Policy, seed: int, facts: dict[str, Any]) 
 
 
 def _perform(options: Deploy, performance: Performance) -> dict[str, Any]:
-    controller, facts, seed = performance.controller, dict[str, Any](), standin_seed(options.robot)
-    if seed is not None:
+    controller = performance.controller
+    facts: dict[str, Any] = {}
+    seconds = options.seconds or (math.inf if controller.duration else USUAL_SECONDS)
+    if (seed := standin_seed(options.robot)) is not None:
         with _standin(options, controller.policy, seed, facts) as url:
-            performance.run(parse_url(url), options.seconds)
+            performance.run(parse_url(url), seconds)
     elif options.yes:
-        performance.run(parse_url(options.robot), options.seconds)
+        performance.run(parse_url(options.robot), seconds)
     else:
+        address = parse_url(options.robot)
         terminal = Terminal()
-        terminal.confirm(f"The robot at {options.robot} will run {options.policy} for up to {options.seconds:g} s.")
+        length = f"for up to {seconds:g} s" if math.isfinite(seconds) else "to its end"
+        terminal.confirm(f"The robot at {options.robot} will run {options.policy} {length}.", address.caution)
         is_ready = wait_for_ball(terminal) if controller.duration else lambda: True
-        performance.run(parse_url(options.robot), options.seconds, is_ready)
+        performance.run(address, seconds, is_ready)
     if performance.stopped:
         logging.getLogger("kickabout").warning(performance.stopped)
     return facts | {
@@ -97,17 +104,7 @@ def record(options: Record) -> dict[str, Any]:
     performance = _prepare(options, policy.using(Dithered(policy.skill, options.dither)) if options.dither else policy)
     out = options.out or Path("runs", f"record-{datetime.now():%Y%m%d-%H%M%S}")
     log = out if out.suffix.lower() == ".csv" else out / "joints.csv"
-    sensors, body = log.with_suffix(".npz"), performance.controller.body
-    for path in (log, sensors):
-        if path.exists():
-            raise InputError(f"{path} already exists; choose another --out.")
-    log.parent.mkdir(parents=True, exist_ok=True)
-    log.touch()  # a place that cannot be written to must show before the robot moves
-    log.unlink()
-    try:
+    with Recorder(log, performance.controller.body) as recorder:
+        performance.keep = recorder.add
         result = _perform(options, performance)
-    finally:
-        if performance.readings:  # also after Ctrl-C
-            save_archive(sensors, "recording", body.describe(), vars(performance.recording))
-            write_log(log, joint_log(body, [performance.recording]))
-    return result | {"log": str(log), "sensors": str(sensors)}
+    return result | {"log": str(log), "sensors": str(recorder.archive)}

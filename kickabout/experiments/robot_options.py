@@ -13,7 +13,9 @@ class Deploy(Options):
 
     policy: Source = Field(description="a shipped name or a file", json_schema_extra=POSITIONAL)
     robot: str = Field(description=ROBOT_HELP)
-    seconds: float = Field(5.0, ge=0.1, le=3600, description="at most; a keyframe motion ends by itself")
+    seconds: float | None = Field(
+        None, ge=0.1, le=3600, description="at most; by default 5, or a motion's whole length"
+    )
     yes: bool = Field(False, description="move a real robot without asking first")
     inputs: dict[str, Any] = Field({}, description="constant inputs that the robot lacks, such as command=[0.1,0,0]")
     hook: str | None = Field(None, description="FILE.py:FUNCTION or MODULE:FUNCTION, which supplies changing inputs")
@@ -31,7 +33,7 @@ class Serve(Options):
     """Serve a simulated robot on the real robot's protocol, until Ctrl-C."""
 
     robot: Literal["nao", "aibo"] = Field(description="nao or aibo", json_schema_extra=POSITIONAL)
-    protocol: str | None = Field(None, description="lola or naoqi; tekkotsu-2.4, tekkotsu-4, tekkotsu-5 or urbi")
+    protocol: str | None = Field(None, description="lola, naoqi, naoqi-dcm; tekkotsu-2.4, -4, -5, urbi")
     socket: Path | None = Field(None, description="a new Unix socket for LoLA, in place of a port")
     port: int | None = Field(None, ge=0, le=65_500, description="0 for any free one; by default the robot's own")
     host: str = Field("127.0.0.1", min_length=1, description="the address to listen on")
@@ -39,6 +41,6 @@ class Serve(Options):
     engine: Engine = Field("pybullet", description="the simulator")
     specimen: int | None = Field(None, ge=0, description="the seed of one individual robot; by default the nominal one")
     env: Literal["AiboKickRamp-v0", "AiboKickField-v0"] = Field("AiboKickRamp-v0", description="where an Aibo kicks")
-    pose: str = Field("rest", description="that the robot is found in")
+    pose: str = Field("rest", description="that the robot is found in; a limp Nao's is slumped")
     seed: int = Field(0, ge=0, description="of the first trial's noise and ball")
     seconds: float | None = Field(None, gt=0, description="stop after this long")

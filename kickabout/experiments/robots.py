@@ -32,7 +32,7 @@ def open_robot(
         return
     terminal = Terminal()
     if not yes:
-        terminal.confirm(f"The robot at {url} will try new motions, and may fall.")
+        terminal.confirm(f"The robot at {url} will try new motions, and may fall.", parse_url(url).caution)
     was_quiet, STDERR.quiet = STDERR.quiet, True  # a progress bar would draw over the questions
     try:
         yield parse_url(url), Operator(terminal, walks=interface.robot == "nao")

@@ -48,7 +48,7 @@ def wait_for_ball(terminal: Terminal) -> Callable[[], bool]:
 
 
 class Operator:
-    """The robot is limp and disconnected whenever a question is open, except while it waits for the ball."""
+    """The robot is at rest and disconnected whenever a question is open, except while it waits for the ball."""
 
     def __init__(self, terminal: Terminal, walks: bool) -> None:
         self._terminal, self._walks = terminal, walks
@@ -58,8 +58,9 @@ class Operator:
         self, address: Address, title: str, policy: Policy, seconds: float, keep: Callable[[Attempt, Recording], None]
     ) -> None:
         """Run the policy once. `keep` is called as soon as it has moved the robot, whatever ended the motion."""
-        terminal, controller = self._terminal, Controller(policy, address.kind)
-        performance, timed, finished = Performance(controller), False, False
+        terminal = self._terminal
+        performance = Performance(Controller(policy, address.kind))
+        timed = finished = False
 
         def is_over() -> bool:
             nonlocal timed

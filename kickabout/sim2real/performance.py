@@ -26,6 +26,7 @@ class Performance:
     stopped: str = ""  # why the motion was cut short
     missed_frames: int = 0
     clamped_commands: int = 0
+    keep: Callable[[np.ndarray, np.ndarray], None] = lambda readings, targets: None  # is given each period at once
 
     @property
     def seconds(self) -> float:
@@ -44,13 +45,13 @@ class Performance:
         is_over: Callable[[], bool] = lambda: False,
     ) -> None:
         """The start pose is held until `is_ready`. A fault before the policy has begun raises RobotError."""
-        controller, link = self.controller, address.connect()
-        if controller.duration is not None:
-            seconds = min(seconds, controller.duration + FOLLOW_THROUGH)
+        controller = self.controller
+        controller.inputs.timeout = address.timeout
+        link = address.connect()
         robot = SafeRobot(link, controller.body, address.timeout)
         try:
             with robot:
-                plan = None if link.streams else controller.plan(seconds)
+                plan = None if link.streams else controller.plan(self._end(seconds))
                 if plan is not None:
                     robot.check_motion(plan)
                 sensors = robot.begin()
@@ -69,18 +70,31 @@ class Performance:
         if self.fell and not (self.stopped or controller.may_fall):
             self.stopped = "The robot fell while it was coming to rest."
 
+    def _end(self, seconds: float) -> float:
+        """A hook may choose a variable kick's motion, and so its length, as it begins."""
+        duration = self.controller.duration
+        return seconds if duration is None else min(seconds, duration + FOLLOW_THROUGH)
+
+    def _note(self, readings: np.ndarray, targets: np.ndarray) -> None:
+        self.readings.append(readings)
+        self.targets.append(targets)
+        self.keep(readings, targets)
+
     def _act(self, robot: SafeRobot, sensors: Sensors, seconds: float, is_over: Callable[[], bool]) -> None:
-        controller, robot.clamped = self.controller, 0
-        while self.seconds < seconds - 1e-9 and not controller.has_landed and not is_over():
-            targets, robot.may_fall = controller(sensors, self.seconds), controller.may_fall
+        controller = self.controller
+        robot.clamped = 0
+        end = seconds
+        while self.seconds < end - 1e-9 and not controller.has_landed and not is_over():
+            targets = controller(sensors, self.seconds)
+            robot.may_fall = controller.may_fall
+            if not self.readings:
+                end = self._end(seconds)
             before = sensors.values[0].copy()
             try:
                 sensors = robot.step(targets)
             finally:
-                self.readings.append(before)
-                self.targets.append(robot.sent)
                 self.clamped_commands = robot.clamped
-            for missed in range(1, robot.frames):  # filled in, so that the log keeps a regular clock
-                self.readings.append(before + (sensors.values[0] - before) * np.float32(missed / robot.frames))
-                self.targets.append(robot.sent)
+                self._note(before, robot.sent)
+            for missed, played in enumerate(robot.played, 1):  # filled in, so that the log keeps a regular clock
+                self._note(before + (sensors.values[0] - before) * np.float32(missed / robot.frames), played)
                 self.missed_frames += 1

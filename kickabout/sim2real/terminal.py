@@ -36,6 +36,7 @@ class Terminal:
             raise InputError("The input ended while a question was open; run this in a terminal.")
         return line.strip().lower()
 
-    def confirm(self, what: str) -> None:
-        if self.ask(f"{what} Clear the floor and stay within reach. Type yes to go on:") not in ("y", "yes"):
+    def confirm(self, what: str, caution: str = "") -> None:
+        sentences = what, caution, "Clear the floor and stay within reach. Type yes to go on:"
+        if self.ask(" ".join(filter(None, sentences))) not in ("y", "yes"):
             raise InputError("Nothing was moved, because the answer was not yes.")

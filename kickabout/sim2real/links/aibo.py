@@ -7,6 +7,7 @@ from kickabout.assets import load_robot
 AIBO = load_robot("aibo")
 MOTORS = len(AIBO.motors)
 PERIOD_MS = round(1000 * AIBO.period)
+LIMP = np.zeros(MOTORS)  # it rests on its belly
 ACCELEROMETER_SIGNS = np.array([-1.0, 1.0, -1.0])  # the robot's axes are backward, left and down
 
 

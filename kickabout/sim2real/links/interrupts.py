@@ -1,4 +1,4 @@
-"""Ctrl-C, SIGTERM and a closed terminal, at moments when they can do no harm."""
+"""Signals that would end or freeze the process, at moments when they can do no harm."""
 
 import signal
 import threading
@@ -6,17 +6,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
 
-SIGNALS = tuple(each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP"))  # Windows has two
+ENDING = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")  # Ctrl-C, kill, a closed terminal, and Ctrl-backslash
+SUSPENDING = ("SIGTSTP",)  # Ctrl-Z
 
 
 class Interrupts:
     """Inside its `with`, each of the signals raises KeyboardInterrupt. Only the main thread gets signals."""
 
-    def __init__(self) -> None:
+    def __init__(self, names: tuple[str, ...] = ENDING + SUSPENDING) -> None:
+        self._signals = [each for each in signal.Signals if each.name in names]  # Windows lacks some
         self._holds, self._pending = 0, False
 
     def __enter__(self) -> Self:
-        wanted = SIGNALS if threading.current_thread() is threading.main_thread() else ()
+        wanted = self._signals if threading.current_thread() is threading.main_thread() else ()
         self._saved = {number: signal.signal(number, self._handle) for number in wanted}
         return self
 

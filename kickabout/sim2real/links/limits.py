@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from kickabout.robot import RobotSpec
+from kickabout.skills.pacing import paced
 
 GLIDE_SPEED = 1.2  # rad/s at most, between poses
 SHORTEST_GLIDE = 1.0  # s
@@ -21,16 +22,13 @@ class Limits:
     def in_range(self, angles: np.ndarray) -> np.ndarray:
         return np.minimum(np.maximum(angles, self.lower), self.upper)
 
-    def clamp(self, wanted: np.ndarray, last: np.ndarray) -> np.ndarray:
-        """The nearest targets to `wanted` that may follow `last`."""
-        return self.in_range(np.minimum(np.maximum(wanted, last - self.stride), last + self.stride))
-
     def follow(self, wanted: np.ndarray, last: np.ndarray) -> np.ndarray:
-        """`last`, and then each row of `wanted` clamped in its turn."""
-        frames = [last]
-        for targets in wanted:
-            frames.append(self.clamp(targets, frames[-1]))
-        return np.array(frames)
+        """`last`, and then the paced `wanted`."""
+        return np.concatenate([last[None], self.pace(wanted, last)])
+
+    def pace(self, wanted: np.ndarray, last: np.ndarray) -> np.ndarray:
+        """The nearest targets to the rows of `wanted` that may follow `last`, and one another."""
+        return paced(np.ascontiguousarray(wanted, float), last, self.stride, self.lower, self.upper)
 
     def allow(self, frames: np.ndarray) -> bool:
         return bool(np.allclose(self.follow(frames[1:], self.in_range(frames[0])), frames, rtol=0, atol=1e-9))

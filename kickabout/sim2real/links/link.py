@@ -9,6 +9,8 @@ import numpy as np
 from kickabout.errors import InputError
 from kickabout.robot import RobotSpec
 
+NO_WAY = np.empty((0, 0))
+
 
 class RobotError(OSError):
     """The robot cannot move, or must stop. The message is one plain sentence that names the cause."""
@@ -20,6 +22,10 @@ class LinkError(RobotError):
 
 class EmergencyStop(RobotError):
     """Someone stopped the robot by hand, so nothing may move it again."""
+
+
+class TakenOver(RobotError):
+    """Commands came too late, so a watchdog is bringing the robot to rest, and takes no more."""
 
 
 @dataclass(frozen=True)
@@ -38,16 +44,23 @@ class Link(ABC):
     spec: ClassVar[RobotSpec]
     sensors: ClassVar[tuple[str, ...]]  # the channels that a policy can observe
     streams = True  # whether `write` moves the joints; if not, only `play` does
+    rest_stiffness: ClassVar[np.ndarray]  # of each motor; the least that holds the rest pose
+    has_watchdog: ClassVar[bool] = False  # whether something else plays the `way` if commands stop
 
     @abstractmethod
     def read(self, timeout: float) -> Reading:
         """Wait for a frame, and give the newest."""
 
     @abstractmethod
-    def write(self, targets: np.ndarray, stiffness: np.ndarray) -> None: ...
+    def write(self, targets: np.ndarray, stiffness: np.ndarray, way: np.ndarray = NO_WAY) -> None:
+        """`way` has the targets, (periods, motors), that lead from these to a stand."""
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def wait_for_rest(self) -> bool:
+        """After `TakenOver`, until the watchdog has done. Whether the robot stayed on its feet."""
+        raise LinkError("This link has no watchdog.")
 
     def check_motion(self, frames: np.ndarray) -> None:
         """Refuse a motion, (periods, motors) from the present targets on, that `play` could not take."""

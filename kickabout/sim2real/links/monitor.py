@@ -4,14 +4,17 @@ import math
 
 import numpy as np
 
-from kickabout.robot import RobotSpec
+from kickabout.robot import GRAVITY, RobotSpec
 from kickabout.sim2real.links.link import LinkError, Reading, RobotError
+from kickabout.sim2real.links.relay import Balance
 
 HOTTEST_JOINT = 72.0  # degC; the Nao's firmware cuts the stiffness at 76
 HOTTEST_BATTERY = 55.0  # degC; estimate. The Aibo has no other thermometer
 LOWEST_BATTERY = 0.15
-FALLEN_TILT = {"nao": math.radians(45), "aibo": math.radians(70)}  # as in the envs
+FALLEN_TILT = math.radians(70)  # of a robot that has only an accelerometer; as in the Aibo's envs
+STRONGEST_FELT = 2 * GRAVITY  # an accelerometer's range, so that one bad frame is no fall
 SMOOTHING_TIME = 0.25  # s; of an accelerometer that stands for the vertical, so that a lunge is no fall
+MOST_SHARE = 0.25  # of one reading in that vertical, however many frames were missed before it
 STALL_ERROR = 2.5  # times the error at which a servo gives all it has
 STALL_TRAVEL, STALL_TIME = 0.05, 1.0  # rad, s
 FROZEN_TRAVEL, FROZEN_TIME = 0.1, 0.5  # rad commanded, s
@@ -31,23 +34,27 @@ def check_values(reading: Reading) -> None:
 class Monitor:
     def __init__(self, spec: RobotSpec) -> None:
         self._spec, self._joints = spec, tuple(spec.motors)
+        self._balance = Balance()
         self._up: np.ndarray | None = None
         self._stalled_at, self._stalled_for = np.zeros((2, len(self._joints)))
         self._frozen, self._frozen_targets, self._frozen_for = b"", np.zeros(len(self._joints)), 0.0
         self.tilt = 0.0  # from the vertical, rad
-
-    @property
-    def fallen(self) -> bool:
-        return self.tilt > FALLEN_TILT[self._spec.name]
+        self.fallen = False
 
     def follow_tilt(self, reading: Reading) -> None:
-        if "tilt" in reading.channels:
-            roll, pitch = reading.channels["tilt"].tolist()
+        """A tilt that no robot could have leapt to is replaced, in the reading, by the one before."""
+        channels = reading.channels
+        if "tilt" in channels:
+            self._balance.follow(channels["tilt"].tolist(), channels["angles"].tolist(), reading.frames)
+            roll, pitch = channels["tilt"][:] = self._balance.tilt
             self.tilt = math.acos(math.cos(roll) * math.cos(pitch))
+            self.fallen = self._balance.is_down
             return
-        felt, share = reading.channels["accelerometer"], min(reading.frames * self._spec.period / SMOOTHING_TIME, 1)
-        self._up = felt if self._up is None else self._up + share * (felt - self._up)
+        felt = channels["accelerometer"].clip(-STRONGEST_FELT, STRONGEST_FELT)
+        self._up = felt if self._up is None else self._up
+        self._up += min(reading.frames * self._spec.period / SMOOTHING_TIME, MOST_SHARE) * (felt - self._up)
         self.tilt = math.atan2(math.hypot(self._up[0], self._up[1]), self._up[2])
+        self.fallen = self.tilt > FALLEN_TILT
 
     def check_health(self, reading: Reading) -> None:
         channels = reading.channels

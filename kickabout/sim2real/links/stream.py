@@ -14,14 +14,23 @@ MOST_BYTES = 1 << 20  # read at once, and held without a whole packet in them
 
 
 class Stream:
-    def __init__(self, address: str | tuple[str, int], timeout: float, starting: float = 0.0) -> None:
-        """`address` is a Unix socket's path, or a host and port. A server may be `starting` for some seconds."""
+    def __init__(
+        self,
+        address: str | tuple[str, int],
+        timeout: float,
+        starting: float = 0.0,
+        through: Callable[[socket.socket], socket.socket] = lambda connection: connection,
+    ) -> None:
+        """`address` is a Unix socket's path, or a host and port. A server may be `starting` for some seconds.
+
+        `through` may put something between the robot and this end.
+        """
         self.name = address if isinstance(address, str) else f"{address[0]}:{address[1]}"
         self.buffer = bytearray()
         deadline = time.monotonic() + starting
         while True:
             try:
-                self._socket = _connect(address)
+                self._socket = through(_connect(address))
                 break
             except (OSError, UnicodeError) as error:
                 if time.monotonic() >= deadline:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kickabout.sim2real.links.aibo import ACCELEROMETER_SIGNS, AIBO, MOTORS, FrameCounter
-from kickabout.sim2real.links.link import EmergencyStop, Link, LinkError, Reading
+from kickabout.sim2real.links.aibo import ACCELEROMETER_SIGNS, AIBO, LIMP, MOTORS, FrameCounter
+from kickabout.sim2real.links.link import NO_WAY, EmergencyStop, Link, LinkError, Reading
 from kickabout.sim2real.links.motion_upload import FILE_NAME, motion_file, upload
 from kickabout.sim2real.links.stream import CONNECT_TIME, Stream
 
@@ -19,6 +19,8 @@ CHEST_RANGE, ACCELERATION, BATTERY, BATTERY_HEAT = 2, slice(3, 6), 6, 7  # among
 MILLIMETRE = 0.001
 MOST_VALUES = 256  # in one array; a larger count is noise
 PLAY_LATENCY = 16  # periods that a file may take to begin
+MENU_TIME = 30.0  # s; each choice in a file menu scans the memory stick first
+QUEUED_PACKETS = 4  # that the robot keeps for a client which is not reading; it drops the rest
 
 
 class WorldState(NamedTuple):
@@ -61,11 +63,13 @@ class Tekkotsu(Link):
 
     spec = AIBO
     sensors = ("angles", "load", "accelerometer", "paws", "chest_range")
+    rest_stiffness = LIMP
 
     def __init__(self, host: str, port: int, ftp_port: int, timeout: float) -> None:
         self._ftp, self._timeout, self._counter = (host, ftp_port), timeout, FrameCounter()
         self._released = self._confirmed = False  # asked for, and then seen
         self._playing = 0  # periods left
+        self._catching_up = 0  # readings left in which the gap from a wait on the menu may show
         with ExitStack() as opened:
 
             def connect(offset: int) -> Stream:
@@ -90,7 +94,7 @@ class Tekkotsu(Link):
     def _select(self, *items: str) -> None:
         """Choose menu items in turn. The answer to `!hello` shows that they have been acted on."""
         self._menu.send("".join(["!reset\n", *(f'!select "{item}"\n' for item in items), "!hello\n"]).encode())
-        self._menu.wait_for(lambda: "hello" in self._menu.lines() or None, max(CONNECT_TIME, self._timeout))
+        self._menu.wait_for(lambda: "hello" in self._menu.lines() or None, MENU_TIME)
 
     def _newest(self) -> WorldState | None:
         newest = None
@@ -115,6 +119,9 @@ class Tekkotsu(Link):
             self._state.receive()
         state = (self._newest() or first) if first else self._state.wait_for(self._newest, timeout)
         frames = self._counter.since_last(state.milliseconds)
+        if self._catching_up:
+            self._catching_up -= 1
+            frames = 1
         self._playing = max(self._playing - frames, 0)
         channels = {
             "angles": state.positions[:MOTORS],
@@ -131,7 +138,7 @@ class Tekkotsu(Link):
             self._released, self._confirmed = released, False
             self._stop.send(b"start\n" if released else b"stop\n")
 
-    def write(self, targets: np.ndarray, stiffness: np.ndarray) -> None:
+    def write(self, targets: np.ndarray, stiffness: np.ndarray, way: np.ndarray = NO_WAY) -> None:
         if not stiffness.any():
             self._release(False)
         if self.streams:
@@ -145,10 +152,10 @@ class Tekkotsu(Link):
 
     def play(self, frames: np.ndarray) -> None:
         upload(self._ftp, motion_file(frames))
-        self._stop.send(b"refresh\n")
-        self.read(self._timeout)  # what piled up during the upload
-        self._playing = len(frames) + PLAY_LATENCY
         self._select("Run Motion Sequence", FILE_NAME)
+        # The file begins now. The time that went on the upload and the menu is neither its own nor a fault.
+        self._playing = len(frames) + PLAY_LATENCY
+        self._catching_up = QUEUED_PACKETS + 1
         self._release(True)  # only now, or a file that was chosen earlier and is still waiting would play
 
     def cancel(self) -> None:

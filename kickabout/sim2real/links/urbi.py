@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from kickabout.sim2real.links.aibo import ACCELEROMETER_SIGNS, AIBO, MOTORS, FrameCounter
-from kickabout.sim2real.links.link import Link, Reading
+from kickabout.sim2real.links.aibo import ACCELEROMETER_SIGNS, AIBO, LIMP, MOTORS, FrameCounter
+from kickabout.sim2real.links.link import NO_WAY, Link, Reading
 from kickabout.sim2real.links.stream import Stream
 
 LEGS = ("LF", "RF", "LH", "RH")
@@ -28,6 +28,7 @@ _REPLY = re.compile(r"\[(\d{1,12})(?::([\w.]*))?\]\s*(.*)").fullmatch
 class Urbi(Link):
     spec = AIBO
     sensors = ("angles", "accelerometer", "paws", "chest_range")
+    rest_stiffness = LIMP
 
     def __init__(self, host: str, port: int, timeout: float) -> None:
         self._stream, self._counter = Stream((host, port), timeout), FrameCounter()
@@ -71,7 +72,7 @@ class Urbi(Link):
         stiffness = np.full(MOTORS, float(bool(self._powered)))
         return Reading(channels, stiffness, float(battery), self._counter.since_last(whole[0]))
 
-    def write(self, targets: np.ndarray, stiffness: np.ndarray) -> None:
+    def write(self, targets: np.ndarray, stiffness: np.ndarray, way: np.ndarray = NO_WAY) -> None:
         """The motors are on or off. They are left as they were found until the first stiffness is asked for."""
         powered, switch = bool(stiffness.any()), ""
         if powered != bool(self._powered):

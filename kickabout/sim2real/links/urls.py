@@ -16,8 +16,11 @@ from kickabout.sim2real.links.urbi import Urbi
 
 PORTS = {"lola": relay.PORT, "naoqi": 9559, "tekkotsu": MENU_PORT, "urbi": 54000}
 FTP_PORT = 21
-TIMEOUT, LONGEST_TIMEOUT = 0.5, 30.0  # s without sensors, or without a command, that stop the motion
+TIMEOUT, LONGEST_TIMEOUT = relay.WATCHDOG, 30.0  # s without sensors, or without a command, that stop the motion
 FORMS = "standin:SEED, lola:SOCKET_PATH, lola://HOST:PORT, naoqi://HOST, tekkotsu://HOST or urbi://HOST"
+NO_WATCHDOG = "Its protocol cannot rest it if the link fails or this program is killed: it then stays stiff."
+NO_FALL_WATCH = "If the link fails it sits down by itself, but it stays stiff should it then fall."
+IF_FORWARDED = "If that socket is forwarded from the robot, nothing can rest it when the network fails; the relay can."
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Address:
     kind: type[Link]
     connect: Callable[[], Link]
     timeout: float
+    caution: str = ""  # what cannot be done for the robot over this link, for the question before it moves
 
 
 def standin_seed(url: str) -> int | None:
@@ -55,8 +59,10 @@ def parse_url(url: str) -> Address:
     within(ftp_port, 1, 65535, "The FTP port")
     within(port, 1, 65535 - STOP * (scheme == "tekkotsu"), "The port")
     if scheme == "lola":
-        return Address(url, Lola, partial(Lola, path if is_socket else (host, port), timeout), timeout)
+        connect = partial(Lola, path if is_socket else (host, port), timeout)
+        return Address(url, Lola, connect, timeout, IF_FORWARDED if is_socket else "")
     if scheme == "tekkotsu":
-        return Address(url, Tekkotsu, partial(Tekkotsu, host, port, int(ftp_port), timeout), timeout)
-    kind: type[Naoqi | Urbi] = Naoqi if scheme == "naoqi" else Urbi
-    return Address(url, kind, partial(kind, host, port, timeout), timeout)
+        return Address(url, Tekkotsu, partial(Tekkotsu, host, port, int(ftp_port), timeout), timeout, NO_WATCHDOG)
+    if scheme == "naoqi":
+        return Address(url, Naoqi, partial(Naoqi, host, port, timeout), timeout, NO_FALL_WATCH)
+    return Address(url, Urbi, partial(Urbi, host, port, timeout), timeout, NO_WATCHDOG)

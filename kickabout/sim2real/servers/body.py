@@ -1,5 +1,6 @@
 """The simulated robot that a server exposes: every joint, with stiffness, and someone to set it up."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,22 +11,30 @@ from kickabout.envs.aibo_kick import AiboKick
 from kickabout.envs.catalogue import make_task
 from kickabout.envs.gym_env import ONLY_ROW
 from kickabout.envs.nao_walk import COURSE
-from kickabout.physics.rotations import uprightness
+from kickabout.physics.engine import POSITION, QUATERNION, at_rest
+from kickabout.physics.rotations import rotate, turned, uprightness
 from kickabout.physics.scene import SPL_TURF, Scene
 from kickabout.physics.specimen import draw_specimen
-from kickabout.physics.world import World
+from kickabout.physics.world import BALL_PARKED, World
 from kickabout.robot import Layout, Sensors, sensor_channels
+from kickabout.sim2real.links import monitor, relay
+from kickabout.sim2real.links.aibo import LIMP
 from kickabout.sim2real.links.limits import Limits
-from kickabout.sim2real.links.monitor import FALLEN_TILT
+from kickabout.sim2real.links.lola import Lola
 
 START_POSES = {"nao": ("walk-ready",), "aibo": ("grab", "crouch")}
 IN_POSE, HOLD_TIME = 0.01, 0.25  # rad, s; a trial begins when the targets leave a start pose that they have held
-AT_REST = 0.3  # rad from the rest pose
+SETTLING_TIME = 0.5  # s
+FALLEN_TILT = {"nao": relay.FALLEN_TILT, "aibo": monitor.FALLEN_TILT}
+REST_STIFFNESS = {"nao": Lola.rest_stiffness, "aibo": LIMP}
 SCORED_TIME = 15.0  # s, as in NaoWalk-v0
 
 
 class Body:
-    """One trial a connection. Its facts are ground truth, which no protocol carries, so they go to `announce`."""
+    """One trial a connection. Its facts are ground truth, which no protocol carries, so they go to `announce`.
+
+    While a client is connected only physics moves the robot, and the operator does no more than place the ball.
+    """
 
     def __init__(
         self,
@@ -39,7 +48,9 @@ class Body:
     ) -> None:
         self.spec = spec = load_robot(robot)
         self._limits, self._seed, self._announce, self._task = Limits(spec), seed, announce, None
-        self._pose, self._rest = (self._limits.in_range(spec.pose(name)) for name in (pose, "rest"))
+        self._pose = self._limits.in_range(spec.pose(pose))
+        # In a pose that needs stiffness, it is found as another program left it.
+        self._found_stiffness = REST_STIFFNESS[robot] if pose == "rest" else float(pose != "slumped")
         self._starts = {name: self._limits.in_range(spec.pose(name)) for name in START_POSES[robot]}
         if robot == "aibo":
             task = make_task(env, 1, engine=engine, specimen=specimen)
@@ -48,7 +59,8 @@ class Body:
         else:
             joints = tuple(spec.motors)
             layout = Layout(sensor_channels(spec, joints, spec.sensors))
-            self.world = World(Scene(spec, joints, pose, SPL_TURF), layout, 1, engine)
+            upright = "rest" if pose == "slumped" else pose  # a world sets its robot down with the torso upright
+            self.world = World(Scene(spec, joints, upright, SPL_TURF), layout, 1, engine)
         self._specimen = self.world.nominal if specimen is None else draw_specimen(spec, specimen)
         self._motor_of = self.world.servos.state["motor"][0].copy()
         self.sensors: Sensors = self.world.sensors
@@ -56,22 +68,49 @@ class Body:
         self.frame, self.battery = 0, 1.0  # the battery never runs down by itself
         if self._task:  # compiles its kernels before a client waits on them
             self._task.reset(0, np.random.default_rng(0))
-            self._kick_step(self._pose)
+            self.targets = self.world.start_targets
+            self._kicking = True
             self._finish_kick()
         self.put_back()
 
     def put_back(self) -> None:
-        """Carry the robot to the start, cooled down and limp."""
+        """Carry the robot to the start, cooled down."""
         world = self.world
-        world.reset(0, self._specimen, np.random.default_rng([self._seed, len(self.trials)]))
+        self._ball_place: np.ndarray | None = None  # from the robot, until the ball has been put there
+        if self._task:
+            self._task.reset(0, np.random.default_rng(self._seed + len(self.trials)))
+            self._ball_place = turned(at_rest(*world.ball[0, POSITION] - self._foothold), -self._heading)
+            world.move_ball(0, BALL_PARKED)
+        else:
+            world.reset(0, self._specimen, np.random.default_rng([self._seed, len(self.trials)]))
         if np.abs(world.start_targets - self._pose).max() > IN_POSE:
-            for targets in self._limits.glide(world.start_targets, self._pose):
+            settling = [self._pose] * round(SETTLING_TIME / self.spec.period)
+            for targets in (*self._limits.glide(world.start_targets, self._pose), *settling):
                 world.step(ONLY_ROW, targets[None])
-        self.targets, self.stiffness = self._pose, np.zeros(len(self._pose))
-        self._untouched, self._fell = True, False
-        self._held, self._trail = 0.0, list[float]()  # s in a start pose; x at each step of the trial
+        self.targets = self._pose
+        self.command(stiffness=self._found_stiffness)
+        self._is_as_found = True
+        self._fell = False
+        self._held = 0.0  # s in a start pose
+        self._trail: list[float] = []  # x at each step of the trial
         self._course_time = 0.0
-        self._with_ball, self._kicking, self._kick = False, False, dict[str, Any]()
+        self._with_ball = self._kicking = False
+        self._kick: dict[str, Any] = {}
+
+    @property
+    def _foothold(self) -> np.ndarray:
+        """The point of the floor under the robot."""
+        return self.world.base[0, POSITION] * (1, 1, 0)
+
+    @property
+    def _heading(self) -> float:
+        ahead, left, _ = rotate(self.world.base[0, QUATERNION], 1.0, 0.0, 0.0)
+        return math.atan2(left, ahead)
+
+    @property
+    def is_let_go(self) -> bool:
+        """Whether no client has left it holding a pose of its own."""
+        return self._is_as_found or bool((self.stiffness <= REST_STIFFNESS[self.spec.name] + 1e-6).all())
 
     def command(self, targets: np.ndarray | None = None, stiffness: np.ndarray | float | None = None) -> None:
         if targets is not None:
@@ -89,24 +128,15 @@ class Body:
     def milliseconds(self) -> int:
         return round(1000 * self.frame * self.spec.period) % (1 << 32)
 
-    @property
-    def _is_at_rest(self) -> bool:
-        return bool(np.abs(self.sensors["angles"][0] - self._rest).max() < AT_REST)
-
-    @property
-    def _awaits_kick(self) -> bool:
-        return self._with_ball and self._held >= HOLD_TIME and not self._trail
-
     def step(self) -> None:
-        world, is_limp = self.world, not self.stiffness.any()
-        self.frame, self._untouched = self.frame + 1, self._untouched and is_limp
+        world = self.world
+        self.frame += 1
+        self._is_as_found &= np.array_equal(self.targets, self._pose)
         if not self._trail:
             self._watch_for_start()
         world.servos.state["stiffness"][0] = self.stiffness[self._motor_of]
         if self._kicking:
             self._kick_step(self.targets)
-        elif self._untouched or self._awaits_kick or (is_limp and self._is_at_rest):
-            world.sensing.read(ONLY_ROW)  # real gears hold a waiting robot still; the simulated ones would creep
         else:
             world.step(ONLY_ROW, self.targets[None])
         if self._trail:
@@ -117,16 +147,28 @@ class Body:
                 self._announce(f"Crossed the line at {COURSE:g} m")
 
     def _watch_for_start(self) -> None:
-        world, was_ready = self.world, self._held >= HOLD_TIME
+        is_stiff = self.stiffness.min() == 1
         held = [name for name, pose in self._starts.items() if np.abs(self.targets - pose).max() < IN_POSE]
-        if held and self.stiffness.any():
-            self._held, self._with_ball = self._held + self.spec.period, held == ["grab"]
-            if self._task and self._awaits_kick and not was_ready:  # line it and the ball up, as the env does
-                self._task.reset(0, np.random.default_rng(self._seed + len(self.trials)))
-        elif was_ready and self.stiffness.any():
-            self._trail, self._kicking, self._course_time = [float(world.base[0, 0])], self._with_ball, 0.0
+        if held and is_stiff:
+            self._held += self.spec.period
+            if held == ["grab"] and self._held >= HOLD_TIME:
+                self._place_ball()
+        elif self._held >= HOLD_TIME and is_stiff:
+            self._trail = [float(self.world.base[0, 0])]
+            self._kicking, self._with_ball = self._with_ball, False
+            self._course_time = 0.0
         else:
             self._held = 0.0
+
+    def _place_ball(self) -> None:
+        """Against the chest, wherever rising has taken the robot, with the env's scatter."""
+        if self._ball_place is None:
+            return
+        ball = turned(self._ball_place, self._heading)
+        ball[POSITION] += self._foothold
+        self.world.move_ball(0, ball)
+        self._ball_place = None
+        self._with_ball = True
 
     def _kick_step(self, targets: np.ndarray) -> None:
         assert self._task
@@ -138,8 +180,9 @@ class Body:
             self._kick = self._task.summary(0)
 
     def _finish_kick(self) -> None:
+        """Let the ball roll out. The robot keeps to its last command."""
         while self._kicking:
-            self._kick_step(self.world.start_targets)
+            self._kick_step(self.targets)
 
     def end_trial(self) -> None:
         """For when the client has left."""

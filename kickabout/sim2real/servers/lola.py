@@ -1,10 +1,14 @@
-"""A simulated Nao behind LoLA."""
+"""A simulated Nao behind LoLA. Over TCP, as on a robot, it is behind the relay too."""
+
+import socket
 
 import msgpack
 import numpy as np
 
 from kickabout.robot import GRAVITY
+from kickabout.sim2real.links.guard import Guard
 from kickabout.sim2real.links.lola import JOINTS, MOTORS, pack
+from kickabout.sim2real.links.urls import LONGEST_TIMEOUT, TIMEOUT
 from kickabout.sim2real.servers.body import Body
 from kickabout.sim2real.servers.server import Port, Server
 
@@ -41,10 +45,20 @@ class LolaServer(Server):
     def __init__(self, body: Body, lock_step: bool, address: str | tuple[str, int]) -> None:
         super().__init__(body, lock_step)
         self._port = self.listen(address, self._heard, self._changed)
+        self._relay: Guard | None = None
+        if not isinstance(address, str):
+            self._port.through = self._relayed
         name = self._port.listener.getsockname()
         self.url = self.named(f"lola:{name}" if isinstance(name, str) else f"lola://{name[0]}:{name[1]}")
 
+    def _relayed(self, client: socket.socket) -> socket.socket:
+        ours, theirs = socket.socketpair()
+        self._relay = Guard(theirs, client, LONGEST_TIMEOUT if self.lock_step else TIMEOUT)
+        return ours
+
     def _changed(self, connected: bool) -> None:
+        if self._relay and not connected:
+            self._relay.wait()
         self.session_changed(connected)
         self._unpacker = msgpack.Unpacker(max_buffer_size=1 << 17)
         if connected and self.lock_step:

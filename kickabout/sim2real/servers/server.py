@@ -25,6 +25,7 @@ class Port:
         """`heard` takes what it can from `buffer`, and raises ValueError at nonsense. `changed` learns who is on."""
         self.listener, self.heard, self.changed = listener, heard, changed
         self.client: socket.socket | None = None
+        self.through: Callable[[socket.socket], socket.socket] = lambda client: client  # may put something between
         self.buffer, self._unsent = bytearray(), b""
 
     def send(self, data: bytes, droppable: bool = False) -> None:
@@ -44,10 +45,13 @@ class Port:
 
     def attend(self) -> None:
         if self.client is None:
-            self.client, self.buffer, self._unsent = self.listener.accept()[0], bytearray(), b""
+            client = self.listener.accept()[0]
+            if client.family != socket.AF_UNIX:
+                client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self.client = self.through(client)
             self.client.setblocking(False)
-            if self.client.family != socket.AF_UNIX:
-                self.client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self.buffer = bytearray()
+            self._unsent = b""
             self.changed(True)
             return
         try:
@@ -105,7 +109,7 @@ class Server(ABC):
     def session_changed(self, connected: bool) -> None:
         if not connected:
             self.body.end_trial()
-        elif not self.body.stiffness.any():  # a robot that was left stiff stays where it is
+        elif self.body.is_let_go:  # a robot that was left stiff stays where it is
             self.body.put_back()
 
     def tick(self) -> None:

@@ -13,7 +13,7 @@ from kickabout.sim2real.servers.urbi import UrbiServer
 
 LOOPBACK = "127.0.0.1"
 PROTOCOLS = {
-    "nao": ("lola", "naoqi"),
+    "nao": ("lola", "naoqi", "naoqi-dcm"),
     "aibo": ("tekkotsu-2.4", "tekkotsu-4", "tekkotsu-5", "urbi"),
 }  # the default first
 
@@ -27,7 +27,9 @@ def make_server(
         return LolaServer(body, lock_step, address)
     if family == "tekkotsu":
         return TekkotsuServer(body, lock_step, address, version)
-    return (UrbiServer if family == "urbi" else NaoqiServer)(body, lock_step, address)
+    if family == "naoqi":
+        return NaoqiServer(body, lock_step, address, is_stock=version != "dcm")
+    return UrbiServer(body, lock_step, address)
 
 
 @contextmanager

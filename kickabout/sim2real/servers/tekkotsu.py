@@ -4,6 +4,7 @@ import logging
 import random
 import struct
 import tempfile
+from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,8 @@ from kickabout.skills.tekkotsu import OUTPUTS, read_motion
 MOTION_FOLDERS = {"4": "/ms/data/motion", "5": "/ms/data/motion/aibo"}
 FTP = 1  # counted from the menu's port, because port 21 needs root
 BUTTONS = 10
+FILE_MENU = "Run Motion Sequence"
+SCAN_TIME = 0.4  # s for each choice in that menu, in which the robot reads its stick and answers nothing; estimate
 FAR_RANGES, BATTERY = (500, 1500), (30, 2200, 8.2, -900)  # mm; degC, mAh, V, mA
 
 
@@ -58,7 +61,7 @@ def free_menu_port(host: str) -> int:
 
 
 class TekkotsuServer(Server):
-    """It boots stopped, with all its servers switched on."""
+    """It boots stopped, with all its servers switched on. The stop holds the joints, and never unpowers them."""
 
     def __init__(self, body: Body, lock_step: bool, address: tuple[str, int], version: str) -> None:
         super().__init__(body, lock_step)
@@ -69,8 +72,13 @@ class TekkotsuServer(Server):
         self._waiting: bytes | None = None  # a file that plays on release
         self._motion: Keyframes | None = None
         self._played = 0.0  # s
+        self._unanswered: deque[str] = deque()  # lines for the menu
+        self._scanning = 0  # periods left
+        self._is_in_file_menu = False
+        self.scan_time = SCAN_TIME
+        body.command(stiffness=1.0)
         try:
-            self.listen((host, port), self._heard_menu, self._menu_changed)
+            self._menu = self.listen((host, port), self._heard_menu, self._menu_changed)
             self._stop = self.listen((host, port + STOP), self._heard_stop)
             self._state = self.listen((host, port + STATE), changed=lambda connected: self.publish())
             if version in MOTION_FOLDERS:
@@ -84,19 +92,37 @@ class TekkotsuServer(Server):
         self.url = self.named(f"tekkotsu://{host}:{port}")
 
     def _menu_changed(self, connected: bool) -> None:
-        if connected and self._is_stopped:
-            self.body.command(stiffness=0.0)
+        if not connected:
+            self.body.end_trial()
+        elif self._is_stopped:
             self._asked = self._motion = None
-        self.session_changed(connected)
+            self.body.put_back()
+            self.body.command(stiffness=1.0)
 
     def _heard_menu(self, port: Port) -> None:
-        for line in map(str.strip, port.take_until(b"\n")):
+        self._unanswered.extend(map(str.strip, port.take_until(b"\n")))
+        self._work_through_menu()
+        while self._scanning and self.lock_step:  # no command can come to let the time pass
+            self.tick()
+
+    def _work_through_menu(self) -> None:
+        while self._unanswered and not self._scanning:
+            line = self._unanswered[0]
+            if self._stick and line.startswith("!select ") and (self._is_in_file_menu or FILE_MENU in line):
+                self._scanning = round(self.scan_time / AIBO.period)
+                return
+            self._unanswered.popleft()
             if line == "!hello":
                 self._hellos += 1
-                port.send(f"hello\n{self._hellos}\n".encode())
-            elif line.startswith("!select ") and self._stick:
-                self._waiting = self._stick.files.get(line[8:].strip('" '), self._waiting)
-                self._begin_motion()
+                self._menu.send(f"hello\n{self._hellos}\n".encode())
+            elif line == "!reset":
+                self._is_in_file_menu = False
+
+    def _choose(self, line: str) -> None:
+        assert self._stick
+        self._is_in_file_menu = True
+        self._waiting = self._stick.files.get(line.removeprefix("!select").strip('" '), self._waiting)
+        self._begin_motion()
 
     def _begin_motion(self) -> None:
         if self._waiting is None or self._is_stopped:
@@ -118,7 +144,6 @@ class TekkotsuServer(Server):
         for line in port.take_until(b"\n"):  # with a CR it is no command
             if line in ("start", "stop") and self._is_stopped != (line == "stop"):
                 self._is_stopped = line == "stop"
-                self.body.command(stiffness=1.0)
                 self._begin_motion()
             elif line != "refresh":
                 continue
@@ -146,6 +171,13 @@ class TekkotsuServer(Server):
         if self._stick:
             self._asked = None  # a file that ran out under the stop leaves nothing behind
         super().tick()
+        if self._scanning:
+            self._scanning -= 1
+            if not self._scanning:
+                self._choose(self._unanswered.popleft())
+                self._work_through_menu()
 
     def publish(self) -> None:
+        if self._scanning:
+            return
         self._state.send(world_state(self.body, self._stick is not None), droppable=True)
