@@ -3,6 +3,8 @@
 Importing this registers the envs with Gymnasium. It loads no physics engine and no torch.
 """
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +13,7 @@ from kickabout.envs.catalogue import register_envs, register_task
 if TYPE_CHECKING:
     from kickabout.skills.policy import Policy
 
-__all__ = ["load_policy", "register_task", "run"]
+__all__ = ["load_policy", "register_task", "run", "secure_cluster"]
 
 register_envs()
 
@@ -28,3 +30,10 @@ def run(command: str, **options: Any) -> dict[str, Any]:
     from kickabout.experiments import commands
 
     return commands.run(command, **options)
+
+
+def secure_cluster(kind: Callable[..., Any], **options: Any) -> AbstractContextManager[Any]:
+    """A dask-jobqueue cluster that admits only its owner: `with secure_cluster(SLURMCluster, cores=15) as cluster`."""
+    from kickabout.experiments import clusters
+
+    return clusters.secure_cluster(kind, **options)

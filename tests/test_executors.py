@@ -4,10 +4,12 @@ import json
 import os
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 
 import cloudpickle
@@ -20,7 +22,7 @@ import kickabout
 from kickabout.envs.rollouts import Setting, Workers, roll_out
 from kickabout.envs.sb3 import TaskVecEnv
 from kickabout.errors import InputError
-from kickabout.experiments import dask_executor
+from kickabout.experiments import clusters, dask_executor
 from kickabout.experiments.executors import WorkerDied
 from kickabout.experiments.workers import make_executor
 
@@ -43,9 +45,8 @@ class Cluster:
         self.home.mkdir()
         (folder / "own_disk.py").write_text(NO_SHARED_DISK.format(folder=str(self.home)))
         file = folder / "scheduler.json"
-        self._start(
-            "scheduler", "--port", 0, "--scheduler-file", file, DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES="1"
-        )
+        words = "scheduler", "--protocol", "tls", "--port", 0, "--scheduler-file", file
+        self._start(*words, DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES="1")
         deadline = time.monotonic() + 300
         while not (file.exists() and file.read_text().endswith("}")):
             assert time.monotonic() < deadline
@@ -53,6 +54,8 @@ class Cluster:
         self.address = json.loads(file.read_text())["address"]
 
     def _start(self, *words, **variables):
+        key = clusters.make_key()
+        words += ("--tls-ca-file", key, "--tls-cert", key, "--tls-key", key)
         command = [sys.executable, "-m", "dask", *map(str, words), *LOOPBACK]
         process = subprocess.Popen(command, stderr=subprocess.DEVNULL, cwd=self._folder, env=os.environ | variables)
         self._stack.enter_context(process)
@@ -72,6 +75,8 @@ class Cluster:
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     with ExitStack() as stack:
+        patch = stack.enter_context(pytest.MonkeyPatch.context())
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
         started = Cluster(stack, tmp_path_factory.mktemp("cluster"))
         with closing(dask_executor._client(started.address)):
             yield started
@@ -175,6 +180,80 @@ def test_a_scheduler_that_does_not_answer_is_bad_input(tmp_path, monkeypatch):
         with pytest.raises(InputError, match="No Dask scheduler answers"):
             kickabout.run("train kick", out=tmp_path / "run", scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("way", ["no key", "another key", "no encryption"])
+def test_a_scheduler_admits_nobody_without_its_owners_key(cluster, way, tmp_path, monkeypatch):
+    monkeypatch.setattr(dask_executor, "CONNECT_TIMEOUT", 1)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    if way == "another key":
+        clusters.make_key()
+    address = cluster.address.replace("tls://", "tcp://") if way == "no encryption" else cluster.address
+    with pytest.raises(InputError, match="no key" if way == "no key" else "No Dask scheduler answers"):
+        dask_executor._client.__wrapped__(address)
+
+
+def test_a_scheduler_refuses_a_client_that_trusts_it_but_shows_no_key(cluster):
+    context = ssl.create_default_context(cafile=clusters.key_file())
+    context.check_hostname = False
+    port = int(cluster.address.rpartition(":")[2])
+
+    def greeting():
+        with (
+            socket.create_connection(("127.0.0.1", port), timeout=60) as plain,
+            suppress(ssl.SSLError, ConnectionResetError),
+            context.wrap_socket(plain) as wrapped,
+        ):
+            return wrapped.recv(1)
+
+    assert not greeting()
+    context.load_cert_chain(clusters.key_file())
+    assert greeting()
+
+
+def test_an_unencrypted_scheduler_is_refused_unless_it_is_on_this_machine():
+    """Only the addresses are looked at, so none is dialled."""
+    for address in ("tcp://login.invalid:8786", "login.invalid:8786", "tcp://192.0.2.1:8786", "ws://login.invalid"):
+        with pytest.raises(InputError, match="anyone who can reach it"):
+            clusters.client_security(address)
+    for address in ("tcp://127.0.0.1:8786", "localhost:8786", "tcp://[::1]:8786"):
+        assert not clusters.client_security(address).require_encryption
+
+
+def test_a_key_that_others_can_read_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    key = clusters.make_key()
+    assert key.stat().st_mode & 0o777 == 0o600 and clusters.client_security("tls://127.0.0.1:1").require_encryption
+    key.chmod(0o644)
+    with pytest.raises(InputError, match="Other users can read"):
+        clusters.client_security("tls://127.0.0.1:1")
+
+
+def test_a_queues_cluster_is_encrypted_and_serves_no_pages(tmp_path, monkeypatch):
+    """The manual's way, with a stand-in for SLURM that runs each job's script on this machine."""
+    slurm = pytest.importorskip("dask_jobqueue.slurm", reason="dask-jobqueue is not installed")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    (tmp_path / "submit").write_text('bash -c "$(cat "$1")" >/dev/null 2>&1 &\necho $!')
+
+    class Job(slurm.SLURMJob):
+        submit_command = f"bash {tmp_path / 'submit'}"
+        cancel_command = "true"  # a worker ends with its scheduler
+
+    on_loopback = {"scheduler_options": {"host": "127.0.0.1"}, "worker_extra_args": ["--host", "127.0.0.1"]}
+    options = {"job_cls": Job, "cores": 1, "memory": "2GB", "nanny": False, "death_timeout": 10, **on_loopback}
+    with kickabout.secure_cluster(slurm.SLURMCluster, **options) as queue:
+        queue.scale(jobs=1)
+        with dask_executor._client(queue.scheduler_address) as client:
+            client.wait_for_workers(1, timeout=100)
+            assert queue.scheduler_address.startswith("tls://127.0.0.1")
+            assert list(make_executor(1, queue.scheduler_address).map(abs, [-1])) == [1]
+            pages = client.run(lambda dask_worker: (dask_worker.http_server.address, dask_worker.http_server.port))
+        assert [address[:6] for address in pages] == ["tls://"]
+        for host, port in (*pages.values(), (queue.scheduler.http_server.address, queue.scheduler.http_server.port)):
+            assert host == "127.0.0.1"
+            with closing(HTTPConnection(host, port)) as page:
+                page.request("GET", "/health")
+                assert page.getresponse().status == 404
 
 
 def test_a_vector_env_is_the_same_on_any_number_of_workers(engine):

@@ -11,8 +11,10 @@ import cloudpickle
 from distributed import Client, KilledWorker, as_completed
 
 from kickabout.errors import InputError
+from kickabout.experiments.clusters import client_security
 from kickabout.experiments.executors import Executor, Job, WorkerDied
 from kickabout.experiments.extensions import carrying
+from kickabout.experiments.origin import package_digest
 
 CONNECT_TIMEOUT = 10  # s
 _ONE_AT_A_TIME = threading.Lock()  # each job registers its sender's tasks for the whole process
@@ -20,7 +22,8 @@ _ONE_AT_A_TIME = threading.Lock()  # each job registers its sender's tasks for t
 
 @cache
 def _versions() -> str:
-    return ", ".join(f"{name} {version(name)}" for name in ("kickabout", "mujoco-core", "pybullet"))
+    engines = ", ".join(f"{name} {version(name)}" for name in ("mujoco-core", "pybullet"))
+    return f"kickabout {version('kickabout')} (code {package_digest()}), {engines}"
 
 
 def _work(task: bytes, versions: str) -> Any:
@@ -34,9 +37,13 @@ def _work(task: bytes, versions: str) -> Any:
 @cache
 def _client(address: str) -> Client:
     try:
-        return Client(address, timeout=CONNECT_TIMEOUT, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address} ({error}).") from error
+        return Client(address, security=client_security(address), timeout=CONNECT_TIMEOUT, set_as_default=False)
+    except InputError:
+        raise
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address}, or it has another key ({error}); check the address and the key."
+        ) from error
 
 
 class DaskCluster(Executor):
