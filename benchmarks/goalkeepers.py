@@ -8,6 +8,7 @@ from common import each, header, row, run, spread
 import kickabout
 from kickabout.envs.catalogue import make_task
 from kickabout.envs.penalty_keeper_2d import BINS, MIRRORS
+from kickabout.envs.catalogue import has_robot
 from kickabout.envs.rollouts import Setting, roll_out
 from kickabout.models.network import Network
 from kickabout.skills.keeper import ScriptedKeeper
@@ -28,7 +29,8 @@ def shots(policy, env, engine="mujoco", **options):
 def trained(job):
     env, budget, curriculum, options, seed = job
     settings = {"env": env, "budget": budget, "curriculum": curriculum, "options": options, "seed": seed}
-    result, policy = run("train goalkeeper", engine="mujoco", test_episodes=2, **settings)
+    engine = {"engine": "mujoco"} if has_robot(env) else {}
+    result, policy = run("train goalkeeper", test_episodes=2, **engine, **settings)
     fresh = shots(policy, env, **options)
     left, right = (fresh["is_success"][side * fresh["shot_angle_deg"] > 0].mean() for side in (1, -1))
     return {"saved": fresh["is_success"].mean(), "sides": abs(left - right), "cpu": result["cpu_s"], "policy": policy}

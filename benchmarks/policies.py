@@ -33,7 +33,8 @@ if __name__ == "__main__":
     for name in parser.parse_args().names:
         start = {}
         for command, options in RECIPES[name]:
-            result = kickabout.run(command, engine="mujoco", **start, **options)
+            engine = {} if name == "keeper-2d" else {"engine": "mujoco"}
+            result = kickabout.run(command, **engine, **start, **options)
             start = {"from": result["out"]}
             print(json.dumps(result, indent=1))
         kickabout.load_policy(result["out"]).save(FOLDER / f"{name}.npz")

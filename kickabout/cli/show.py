@@ -10,7 +10,7 @@ from rich.table import Table
 from kickabout.files import printable
 
 IN_THE_HEADLINE = ("headline", "worse", "comparisons")
-INTERVALS = ("_ci", "_interval")
+BESIDE = ("_ci", "_interval", "_p_value")  # endings of the keys that are shown beside their figure
 
 
 def _text(figures: Mapping[str, Any], name: str) -> str:
@@ -21,16 +21,16 @@ def _text(figures: Mapping[str, Any], name: str) -> str:
         return "" if value is None else printable(str(value))
     if interval := figures.get(f"{name}_interval"):
         low, high = interval
-        return f"{value:.4g} ({low:.3g} to {high:.3g})"
+        p = figures.get(f"{name}_p_value")
+        return f"{value:.4g} ({low:.3g} to {high:.3g})" + ("" if p is None else f", p = {p:.2g}")
     half_width = figures.get(f"{name}_ci")
     return f"{value:.4g}" + ("" if half_width is None else f" ± {half_width:.2g}")
 
 
 def _names(*rows: Mapping[str, Any]) -> list[str]:
-    """An interval is shown beside its figure."""
     names = dict.fromkeys(name for row in rows for name in row)
-    intervals = {name + suffix for name in names for suffix in INTERVALS}
-    return [name for name in names if name not in intervals]
+    beside = {name + ending for name in names for ending in BESIDE}
+    return [name for name in names if name not in beside]
 
 
 def show(result: Mapping[str, Any]) -> None:

@@ -10,18 +10,35 @@ from kickabout.experiments.report import Section, Table
 from kickabout.experiments.robot_trials import recorded_trials, reused_trials
 from kickabout.experiments.robots import check_robot, open_robot, standin_seed
 from kickabout.experiments.runs import Record, Run
+from kickabout.experiments.saved_trials import inheritance, inherited_bests
 from kickabout.experiments.scoring import OTHER_ENGINE, recorded
 from kickabout.experiments.searching import moved_to, plot_scores
 from kickabout.experiments.train_walk import starting_gait
 from kickabout.experiments.videos import Clip, videos
 from kickabout.experiments.workers import progress, workers_for
 from kickabout.sim2real.grounding import Grounder
-from kickabout.sim2real.gsl import SEARCH_TRIALS, SHORT_WALK, Bench, Candidate, Plan, learn
+from kickabout.sim2real.gsl import SEARCH_TRIALS, SHORT_WALK, Bench, Candidate, Plan, learn, walk
 from kickabout.skills.gait import PARAMETERS, WALK, Gait
 from kickabout.skills.library import load_policy
 from kickabout.skills.policy import Policy
 
 ENV = "NaoWalk-v0"
+
+
+def _add_earlier_bests(run: Run, bench: Bench, start: Candidate) -> None:
+    """A changed simulator finds other gaits, but the best that an earlier run timed on this robot still competes."""
+    timed = [each for each in inheritance(run).values() if each.meta.get("purpose") == "candidate"]
+    for best in inherited_bests(run):
+        candidate = Candidate(best.skill.arrays()["parameters"][0], round=0)
+        if any(np.allclose(candidate.parameters, each.parameters, rtol=1e-4) for each in (start, *bench.tried)):
+            continue
+        gait = walk(candidate.parameters)
+        for _ in range(sum("score" in each.meta and each.tried(gait) for each in timed)):
+            trial = bench.perform("candidate", gait, np.inf)  # read back, so it is not charged to the budget
+            candidate.speeds.append(0.0 if trial.fell else trial.value)
+            candidate.fell |= trial.fell
+        if candidate.speeds:
+            bench.tried.append(candidate)
 
 
 def execute(options: Gsl, run: Run) -> Record:
@@ -50,6 +67,7 @@ def execute(options: Gsl, run: Run) -> Record:
 
         for best in learn(start, bench, grounder, simulate, plan, rng):
             moved.using(Gait(best.parameters[None])).save(run.writable("checkpoint.npz"))
+        _add_earlier_bests(run, bench, start)
         final = bench.confirm(start)
     moved.using(Gait(final.parameters[None])).save(run.writable("policy.npz"))
     if grounder.model:

@@ -92,7 +92,8 @@ def _task_digest(options: EnvOptions, policies: list[Policy]) -> dict[str, str]:
         return {}
     code = class_digest(task_class(env))
     with dependencies() as files:
-        make_setting(env, options, "nominal", own=first.options if first and first.env == env else {})
+        own = first.options if first and first.env == env else {}
+        make_setting(env, options, getattr(options, "specimen", "nominal"), own=own)
     contents = sorted({digest for path, digest in files.items() if digest and not path.resolve().is_relative_to(HOME)})
     return {f"the task {env}": digest_of([code, contents])}
 

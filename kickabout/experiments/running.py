@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from kickabout.errors import InputError
+from kickabout.errors import InputError, one_of
 from kickabout.experiments import version_one
 from kickabout.experiments.commands import COMMANDS, parsed
 from kickabout.experiments.inputs import Inputs, anchored
@@ -41,6 +41,7 @@ def _stored_run(command: str, options: RunOptions, folder: Path) -> Run | None:
 def open_run(folder: Path, scheduler: str | None = None) -> Run:
     config = read_config(folder)
     try:
+        one_of(config["command"], [name for name, entry in COMMANDS.items() if not entry.function], "kind of run")
         options = parsed(config["command"], config["options"] | {"scheduler": scheduler})  # a folder names no host
     except InputError as error:
         raise InputError(f"{folder / CONFIG} is damaged, so correct it or restore it: {error}") from None
@@ -136,6 +137,7 @@ def _report(run: Run) -> Record:
 
 def _report_stored(run: Run) -> Record:
     """Any key may be missing from files that have lain on a disk, and any value may be of the wrong kind."""
+    run.check_record()
     try:
         return _report(run)
     except InputError:

@@ -197,7 +197,17 @@ class Run:
         return self.file(RESULT).exists()
 
     def finish(self, result: Record) -> None:
-        write_atomically(self.writable(RESULT), to_json({"format_version": RUN_FORMAT, **result}, indent=1))
+        stored = {"format_version": RUN_FORMAT, **result, "recorded_trials": len(self.records())}
+        write_atomically(self.writable(RESULT), to_json(stored, indent=1))
+
+    def check_record(self) -> None:
+        """Of a finished run, whose report would otherwise be drawn from what is left."""
+        found = len(self.records())
+        if self.result().get("recorded_trials", found) != found:
+            raise InputError(
+                f"{self.file('trials.jsonl')} is damaged, as it has lost trials; "
+                f"restore it, or delete {RESULT} and use {self.resume_command}."
+            )
 
     def result(self) -> Record:
         path = self.file(RESULT)

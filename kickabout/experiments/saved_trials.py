@@ -11,13 +11,15 @@ import numpy as np
 from kickabout.assets import load_robot
 from kickabout.errors import InputError
 from kickabout.experiments.runs import Record, Run
-from kickabout.files import load_archive, save_archive
+from kickabout.files import load_archive, save_archive, write_atomically
 from kickabout.sim2real.links.urls import standin_seed
 from kickabout.sim2real.trials import Recording
+from kickabout.skills.library import load_policy
 from kickabout.skills.policy import Policy
 from kickabout.skills.skill import Skill
 
 EARLIER = "robot/earlier"  # holds the trials that a run has inherited
+EARLIER_BESTS = "robot/earlier/bests"  # and the best policies of the runs that made them
 SAME_ANGLE = 1e-5  # rad; a few times float32's rounding, and far below an encoder's step
 
 
@@ -108,9 +110,17 @@ def _own_files(run: Run) -> list[Path]:
     return sorted(path for path in run.file("robot").glob("*.npz") if path.stem.isdigit())
 
 
+def inheritance(run: Run) -> dict[str, SavedTrial]:
+    """By their files' names, in the order in which they were made."""
+    return {path.name: SavedTrial.load(path) for path in sorted(run.file(EARLIER).glob("*.npz"))}
+
+
+def inherited_bests(run: Run) -> list[Policy]:
+    return [load_policy(path) for path in sorted(run.file(EARLIER_BESTS).glob("*.npz"))]
+
+
 def unused_inheritance(run: Run) -> dict[str, SavedTrial]:
-    """By their files' names, the oldest first."""
-    inherited = {path.name: SavedTrial.load(path) for path in sorted(run.file(EARLIER).glob("*.npz"))}
+    inherited = inheritance(run)
     for path in run.file("robot").glob("*.npz") if inherited else ():
         inherited.pop(SavedTrial.load(path).meta.get("earlier", ""), None)
     return inherited
@@ -127,6 +137,9 @@ def carry_over(old: Run, new: Run) -> None:
             if number in trials:
                 score = {name: record[name] for name in ("value", "fell", "seconds")}
                 trials[number] = trials[number].noting(purpose=record["purpose"], score=score)
-    new.file(EARLIER).mkdir(parents=True)
+    new.file(EARLIER_BESTS).mkdir(parents=True)
+    bests = [old.file("policy.npz"), old.file("checkpoint.npz"), *sorted(old.file(EARLIER_BESTS).glob("*.npz"))]
+    for number, path in enumerate(path for path in bests if path.exists()):
+        write_atomically(new.file(EARLIER_BESTS) / f"{number:03}.npz", path.read_bytes())
     for number, trial in enumerate([*trials.values(), *unused_inheritance(old).values()]):
         trial.save(new.file(EARLIER) / f"{number:05}.npz")

@@ -45,6 +45,8 @@ def make_setting(
         chosen["surface"] = read_course(chosen["surface"])  # read once and here, so that no worker needs its files
     setting = Setting(env, options.engine, None if specimen == "nominal" else specimen, options=chosen)
     task = setting.task(1)
+    if specimen == "nominal" and getattr(task, "specimen_choice", None) is not None:
+        options.refuse({"specimen": f"nominal stands for a task's usual robot, and {env} chooses its own"})
     if policy:
         policy.check_fits(task.interface, env)
     if getattr(options, "target", None):

@@ -32,6 +32,7 @@ from kickabout.experiments.searching import moved_to, running_mean
 from kickabout.experiments.videos import Clip, videos
 from kickabout.experiments.workers import progress, workers_for
 from kickabout.files import read_toml
+from kickabout.models.network import Network
 from kickabout.skills.library import load_policy
 from kickabout.skills.policy import Policy
 from kickabout.skills.simple import RandomMoves, RepeatedMoves
@@ -76,6 +77,17 @@ def _stages(options: TrainGoalkeeper, setting: Setting) -> tuple[Stage, ...]:
     return stages
 
 
+def _check_layers(network: Network, options: TrainGoalkeeper) -> None:
+    from kickabout.agents.curriculum import SETTINGS
+
+    learner: Any = SETTINGS["policy_kwargs"]
+    widths = [len(bias) for bias in network.biases[:-1]]
+    if widths != learner["net_arch"]:
+        raise InputError(
+            f"{options.start} has hidden layers of {widths}, and the DQN {learner['net_arch']}; leave out --from."
+        )
+
+
 def execute(options: TrainGoalkeeper, run: Run) -> Record:
     start = load_policy(options.start) if options.start else None
     setting = make_setting(options.env, options, options.specimen, start)
@@ -93,6 +105,9 @@ def execute(options: TrainGoalkeeper, run: Run) -> Record:
     before = moved_to(options.env, start or motionless, run)
     before = replace(before, options={**before.options, **shaping_options(setting)})
     workers = workers_for(options)
+    weights = start.skill.network if start and isinstance(start.skill, GreedyMove) else None
+    if weights:
+        _check_layers(weights, options)
     before.save(run.writable("start.npz"))
 
     from kickabout.agents.curriculum import train_curriculum  # torch takes seconds to import
@@ -110,7 +125,6 @@ def execute(options: TrainGoalkeeper, run: Run) -> Record:
             run.trials("train", 1, lambda: [episode])
             advance(finished := finished + 1)
 
-        weights = start.skill.network if start and isinstance(start.skill, GreedyMove) else None
         for outcome in train_curriculum(make_env, stages, budget, options.seed, record, task.mirror, weights):
             policy = before.using(GreedyMove(outcome.network))
             policy.save(run.writable("checkpoint.npz"))
@@ -166,7 +180,8 @@ def sections(options: TrainGoalkeeper, run: Run, result: Record) -> list[Section
     )
     training, shots = columns(run.records("train")), columns(run.records("after"))
     with section.plot("Saves while training and exploring; lines mark new stages", "Episode", "Share saved") as axes:
-        axes.plot(running_mean(training["is_success"], 50), label="last 50 shots")
+        if "is_success" in training:  # the learner records only plain Python values
+            axes.plot(running_mean(training["is_success"], 50), label="last 50 shots")
         axes.plot(training["epsilon"], label="exploration")
         for change in np.flatnonzero(np.diff(training["stage"])).tolist():
             axes.axvline(change, color="grey", linestyle=":")
