@@ -6,9 +6,8 @@ import numpy as np
 from common import each, header, row, run, spread
 
 import kickabout
-from kickabout.envs.catalogue import make_task
+from kickabout.envs.catalogue import has_robot, make_task
 from kickabout.envs.penalty_keeper_2d import BINS, MIRRORS
-from kickabout.envs.catalogue import has_robot
 from kickabout.envs.rollouts import Setting, roll_out
 from kickabout.models.network import Network
 from kickabout.skills.keeper import ScriptedKeeper

@@ -107,6 +107,7 @@ def test_names_that_are_not_utf_8_work_everywhere(refusal, monkeypatch, capsys):
     Path(f"{LATIN_1}.npz").unlink()
     assert list(kickabout.run("resume", run=LATIN_1)["policies"]) == ["caf\\xe9.npz", "caf\\xe9.csv"]
     assert "no policy file caf\\xe9.npz" in refusal(f"eval {LATIN_1}.npz")
+    assert "not UTF-8; choose another --out" in refusal(f"train walk --agent ppo --out {LATIN_1}-walk")
 
 
 @pytest.mark.parametrize("stray", ["oops", "3", "[]", "{}", '{"phase": "policy 0"}', "\udce9", "a copy of line 1"])

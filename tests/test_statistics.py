@@ -55,6 +55,11 @@ def test_a_rates_interval_holds_the_truth_when_robots_differ():
     assert by_robot >= 0.92 and by_episode < 0.8
 
 
+def test_two_alike_gains_prove_nothing():
+    assert p_value(np.array([1.0, 2.0]), np.array([1.5, 2.5]), paired=True) == 0.5
+    assert p_value(np.array([1.0, 1.0]), np.array([2.0, 2.0]), paired=False) == pytest.approx(1 / 3)
+
+
 def test_rates_are_tested_exactly():
     first = outcomes(10, 20)
     second = outcomes(16, 20)  # it wins six episodes and loses none

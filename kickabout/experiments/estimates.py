@@ -69,13 +69,21 @@ def p_value(first: np.ndarray, second: np.ndarray, paired: bool, groups: int = 1
     second = _group_means(second, groups)
     if min(len(first), len(second)) < 2 or not np.isfinite(np.r_[first, second]).all():
         return None
-    if paired:
-        changes = second - first
-        if np.allclose(changes, changes[0], rtol=1e-9, atol=1e-12):  # a t-test would divide by no spread
-            return float(np.allclose(changes, 0, atol=1e-12))
-        return float(stats.ttest_rel(first, second).pvalue)
-    if not (np.ptp(first) or np.ptp(second)):
-        return float(first[0] == second[0])
+    return _paired_p_value(first, second) if paired else _unpaired_p_value(first, second)
+
+
+def _paired_p_value(first: np.ndarray, second: np.ndarray) -> float:
+    changes = second - first
+    if np.allclose(changes, 0, atol=1e-12):
+        return 1.0
+    if np.allclose(changes, changes[0], rtol=1e-9, atol=0):  # a t-test would divide by no spread, and be certain
+        return float(stats.binomtest(0, len(changes)).pvalue)  # the sign test
+    return float(stats.ttest_rel(first, second).pvalue)
+
+
+def _unpaired_p_value(first: np.ndarray, second: np.ndarray) -> float:
+    if not (np.ptp(first) or np.ptp(second)):  # each is one value throughout, so they differ as two rates do
+        return _rates_p_value(first == first[0], second == first[0])
     summaries = [figure for each in (first, second) for figure in (each.mean(), each.std(ddof=1), len(each))]
     return float(stats.ttest_ind_from_stats(*summaries).pvalue)
 

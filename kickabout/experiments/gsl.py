@@ -7,7 +7,7 @@ from kickabout.envs.rollouts import Episodes, Setting
 from kickabout.experiments.estimates import estimate
 from kickabout.experiments.options import Gsl
 from kickabout.experiments.report import Section, Table
-from kickabout.experiments.robot_trials import recorded_trials, reused_trials
+from kickabout.experiments.robot_trials import recorded_trials, reused_trials, robot_in_words
 from kickabout.experiments.robots import check_robot, open_robot, standin_seed
 from kickabout.experiments.runs import Record, Run
 from kickabout.experiments.saved_trials import inheritance, inherited_bests
@@ -98,11 +98,12 @@ def execute(options: Gsl, run: Run) -> Record:
 
 def assess(options: Gsl, run: Run, result: Record) -> Record:
     """The robot is the judge, and a gait replaces the start only by beating it there."""
+    robot = robot_in_words(run)
     before = 100 * result["baseline_speed_mps"]
     after = 100 * result["speed_mps"]
-    headline = f"Faster than its start. The walk went from {before:.1f} to {after:.1f} cm/s on the robot."
+    headline = f"Faster than its start. The walk went from {before:.1f} to {after:.1f} cm/s on {robot}."
     if after <= before:
-        headline = f"No better than its start. No new gait beat its {before:.1f} cm/s on the robot, so it is kept."
+        headline = f"No better than its start. No new gait beat its {before:.1f} cm/s on {robot}, so it is kept."
     return {"headline": headline, "worse": after < before, "reused_robot_trials": reused_trials(run)}
 
 

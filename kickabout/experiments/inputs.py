@@ -134,7 +134,7 @@ class Inputs:
             return word
         original = self.base / word
         is_unchanged = _is_file(original) and _is_file(copy) and file_digest(original) == file_digest(copy)
-        path = original if is_unchanged else copy.absolute()
+        path = original if is_unchanged and word == printable(word) else copy.absolute()  # a stem may become a name
         return os.path.relpath(path) if "," in str(path) else str(path)  # a comma would split a list of surfaces
 
     def digests(self, options: RunOptions) -> dict[str, str]:

@@ -1,7 +1,10 @@
 """`kickabout train walk --agent ppo`."""
 
+import os
+import tempfile
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -24,7 +27,7 @@ from kickabout.experiments.scoring import (
 from kickabout.experiments.searching import moved_to
 from kickabout.experiments.videos import Clip, videos
 from kickabout.experiments.workers import make_executor, progress, workers_for
-from kickabout.files import load_archive, save_archive
+from kickabout.files import load_archive, printable, save_archive, writing
 from kickabout.skills.gait import OMNIWALK, Gait
 from kickabout.skills.library import load_policy
 from kickabout.skills.neural_walk import FEATURES, NeuralWalk
@@ -35,6 +38,7 @@ ROBOTS = {"mujoco": 256, "pybullet": 32}  # stepped together; each PyBullet clie
 LEAST_SHARE = {"mujoco": 64, "pybullet": 4}  # robots that are worth a process of their own
 STEPS = round(WalkDrill.seconds / DT)  # in a round: one full episode for each robot, or several that fall
 CHECKPOINT = "PPO checkpoint"
+TENSORBOARD_ROOM = 1 << 16  # bytes; far more than one round's figures
 
 
 def _check(options: TrainWalk) -> None:
@@ -44,6 +48,20 @@ def _check(options: TrainWalk) -> None:
         raise InputError("PPO needs a budget of at least 8 episodes.")
 
 
+def _tensorboard_folder(run: Run) -> Path:
+    """Relative, since TensorBoard cannot take a path that is not UTF-8, and the working folder's may not be."""
+    folder = os.path.relpath(run.file("tensorboard"))
+    if folder != printable(folder):
+        raise InputError(f"TensorBoard cannot write to {run.folder}, whose name is not UTF-8; choose another --out.")
+    return Path(folder)
+
+
+def _check_room(run: Run) -> None:
+    """TensorBoard writes from a thread of its own, where a full disk would end in a traceback."""
+    with writing(run.file("tensorboard")), tempfile.TemporaryFile(dir=run.folder) as probe:
+        probe.write(os.urandom(TENSORBOARD_ROOM))
+
+
 def _train(options: TrainWalk, run: Run, start: Policy, robots: int, rounds: int) -> Policy:
     from kickabout.agents.ppo import Learner  # torch takes seconds to import
     from kickabout.envs.sb3 import TaskVecEnv
@@ -51,9 +69,10 @@ def _train(options: TrainWalk, run: Run, start: Policy, robots: int, rounds: int
     specimen = None if options.specimen == "nominal" else options.specimen
     workers = max(min(make_executor(options.workers).count, robots // LEAST_SHARE[options.engine]), 1)
     checkpoint = run.writable("learner.npz")
+    _check_room(run)
     with (
         closing(TaskVecEnv(WalkDrill, robots, workers=workers, engine=options.engine, specimen=specimen)) as env,
-        closing(Learner(env, FEATURES, MIXING, options.seed, run.file("tensorboard"))) as learner,
+        closing(Learner(env, FEATURES, MIXING, options.seed, _tensorboard_folder(run))) as learner,
         progress("Training by PPO", rounds) as advance,
     ):
         done = 0
@@ -71,6 +90,7 @@ def _train(options: TrainWalk, run: Run, start: Policy, robots: int, rounds: int
                 **{name: float(np.mean([e[name] for e in episodes])) for name in ("tracking_error_mps", "fell")},
             }
             run.trials("train", 1, [figures].copy)
+            _check_room(run)
             learner.log(figures)
             save_archive(checkpoint, CHECKPOINT, {"rounds": index + 1}, learner.state())
             start.using(NeuralWalk(learner.network())).save(run.file("checkpoint.npz"))
@@ -80,6 +100,7 @@ def _train(options: TrainWalk, run: Run, start: Policy, robots: int, rounds: int
 
 def execute(options: TrainWalk, run: Run) -> Record:
     _check(options)
+    _tensorboard_folder(run)
     given = load_policy(options.start)
     if not isinstance(given.skill, Gait | NeuralWalk):
         raise InputError(f"{options.start} is neither a gait to compare with nor a neural walk to go on from.")

@@ -12,7 +12,7 @@ import numpy as np
 from kickabout.experiments.runs import Record, Run
 from kickabout.experiments.saved_trials import SavedTrial, policy_digest, replayed, unused_inheritance
 from kickabout.files import writing
-from kickabout.sim2real.links.urls import Address
+from kickabout.sim2real.links.urls import Address, standin_seed
 from kickabout.sim2real.logs import write_log
 from kickabout.sim2real.operator import Attempt, Operator
 from kickabout.sim2real.standin import StandIn
@@ -118,6 +118,10 @@ def recorded_trials(
         return Trial(record["value"], record["fell"], record["seconds"], SavedTrial.load(path).recording)
 
     return trial
+
+
+def robot_in_words(run: Run) -> str:
+    return "the robot" if standin_seed(getattr(run.given, "robot", "")) is None else "the stand-in"
 
 
 def reused_trials(run: Run) -> int:

@@ -203,13 +203,13 @@ class Run:
     def check_record(self) -> None:
         """Of a finished run, whose report would otherwise be drawn from what is left."""
         found = len(self.records())
-        if self.result().get("recorded_trials", found) != found:
+        if self._stored_result().get("recorded_trials", found) != found:
             raise InputError(
                 f"{self.file('trials.jsonl')} is damaged, as it has lost trials; "
                 f"restore it, or delete {RESULT} and use {self.resume_command}."
             )
 
-    def result(self) -> Record:
+    def _stored_result(self) -> Record:
         path = self.file(RESULT)
         if not self.finished:
             raise InputError(f"The run in {self.folder} has not finished; use {self.resume_command}.")
@@ -220,6 +220,11 @@ class Run:
         if not isinstance(result, dict) or "format_version" not in result:
             raise InputError(f"{path} is damaged; delete it, and use {self.resume_command}.")
         check_version(result.pop("format_version"), path, RUN_FORMAT)
+        return result
+
+    def result(self) -> Record:
+        result = self._stored_result()
+        result.pop("recorded_trials", None)
         if isinstance(result.get("model"), str):  # the folder may have moved
             result["model"] = str(self.file(Path(result["model"]).name))
         return result | {"out": str(self.folder), "report": str(self.file("report.html"))}

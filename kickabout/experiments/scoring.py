@@ -139,6 +139,8 @@ def measures_table(rows: Mapping[str, Mapping[str, Any]], caption: str = "Mean a
     names = [name for name in next(iter(rows.values())) if all(_has_interval(row, name) for row in rows.values())]
     if "reward" in names and "is_success" in names:  # a keeper's, which is its score again
         names.remove("is_success")
+    if any(f"{name}_p_value" in row for name in names for row in rows.values()):
+        caption += "; p is against the start, or the first policy"
     return Table(caption, ["", *names], [[label, *(cell(row, name) for name in names)] for label, row in rows.items()])
 
 

@@ -12,7 +12,7 @@ from kickabout.experiments.headlines import compared, verdict
 from kickabout.experiments.options import TrainKick
 from kickabout.experiments.own_tasks import check_env, check_reports
 from kickabout.experiments.report import Section
-from kickabout.experiments.robot_trials import recorded_trials, reused_trials
+from kickabout.experiments.robot_trials import recorded_trials, reused_trials, robot_in_words
 from kickabout.experiments.robots import open_robot, standin_seed
 from kickabout.experiments.runs import Record, Run
 from kickabout.experiments.scoring import (
@@ -103,7 +103,7 @@ def _assess_on_robot(options: TrainKick, run: Run) -> Record:
     after = _robot_kicks(run, "after")
     result = estimate("baseline_score", before["score"]) | estimate("score", after["score"])
     result["measures"] = {"before, robot": measures(before), "after, robot": measures(after, before)}
-    comparisons = [compared("the robot", before["score"], after["score"], paired=False)]
+    comparisons = [compared(robot_in_words(run), before["score"], after["score"], paired=False)]
     if run.records(f"{SIMULATED}after"):  # release 0.1.0 made none
         before, after = (columns(run.records(SIMULATED + phase)) for phase in ("before", "after"))
         result["measures"][f"before, {options.engine}"] = measures(before)

@@ -72,12 +72,14 @@ def execute(options: TrainReach, run: Run) -> Record:
         raise InputError(f"{options.start} is not a learned reach, so there is no model to start from.")
     setting = make_setting(options.env, options, options.specimen, start)
     task = _task(setting)
+    workers = workers_for(options)
     if start:
         start.save(run.writable("start.npz"))
     before = start or Policy(options.env, task.interface, Babble(np.array([[task.chain.posture]])))  # holds still
     _learn(options, run, task, before)
 
-    policy, workers, count = load_policy(run.file("policy.npz")), workers_for(options), options.test_episodes
+    policy = load_policy(run.file("policy.npz"))
+    count = options.test_episodes
     score_before_and_after(run, setting, before, policy, count, workers)
     rivals = load_policy(run.file("checkpoint.npz")), *(_analytic(options.env, task.chain, c) for c in (False, True))
     for key, rival in zip(RIVALS, rivals, strict=True):
