@@ -22,7 +22,8 @@ STAGE_3_SCRIPT = 1.074, 0.114, 0.095, 0.010, 1.2, 1.5  # found by a search on ot
 
 
 def shots(policy, env, engine="mujoco", **options):
-    return roll_out(Setting(env, engine, "random", options=options), policy, SHOTS)
+    robot = (engine, "random") if env == NAO else ()
+    return roll_out(Setting(env, *robot, options=options), policy, SHOTS)
 
 
 def trained(job):
@@ -55,7 +56,7 @@ def best_table(seed):
         return Policy(FLAT, interface, GreedyMove(Network((np.eye(6, dtype="f")[table],), (np.zeros(6, "f"),))))
 
     def saved(table):
-        return roll_out(Setting(FLAT, "mujoco", options=options), policy(table), range(400))["is_success"].mean()
+        return roll_out(Setting(FLAT, options=options), policy(table), range(400))["is_success"].mean()
 
     table = np.where(np.arange(BINS * BINS) % BINS < 2, 5, 2)
     table[2::BINS] = rng.integers(6, size=BINS)

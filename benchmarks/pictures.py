@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 import kickabout
+from kickabout.envs.catalogue import has_robot
 from kickabout.envs.film import film
 from kickabout.envs.rollouts import Setting
 from kickabout.experiments.videos import write_video
@@ -31,7 +32,8 @@ ANIMATED, SECONDS = ("AiboKickField-v0", "NaoWalk-v0", "NaoGoalkeeper-v0"), 3.6
 def frames_at(env, times):
     policy, seed, _ = SCENES[env]
     policy = kickabout.load_policy(policy) if isinstance(policy, str) else policy
-    interval, frames = film(Setting(env, "mujoco"), policy, seed, max(times) + 0.1)
+    setting = Setting(env, "mujoco") if has_robot(env) else Setting(env)
+    interval, frames = film(setting, policy, seed, max(times) + 0.1)
     frames = list(frames)
     return [frames[min(round(time / interval), len(frames) - 1)] for time in times]
 

@@ -62,7 +62,7 @@ def _rate(env: str, engine: str, interface: str, size: int) -> tuple[float, floa
     """The rate, and the simulated seconds that one more robot would add to the measurement."""
     policy = driver(env)
     if interface == "rollouts":
-        setting = Setting(env, engine)
+        setting = Setting(env, engine) if has_robot(env) else Setting(env)
         setting.task(setting.width)
         began = time.process_time()
         steps, spent = roll_out(setting, policy, range(size))["steps"].sum(), time.process_time() - began

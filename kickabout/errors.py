@@ -11,7 +11,8 @@ class InputError(ValueError):
 
 def one_of(name: object, valid: Collection[object], what: str) -> None:
     """Refuse a name that is not valid, and offer the nearest one that is."""
-    if any(name == option for option in valid):
+    is_array = getattr(name, "ndim", 0) > 0
+    if not is_array and any(name == option for option in valid):
         return
     names = [str(option) for option in valid]
     near = difflib.get_close_matches(str(name), names, n=1)
@@ -20,7 +21,7 @@ def one_of(name: object, valid: Collection[object], what: str) -> None:
 
 
 def within(value: object, low: float, high: float, what: str) -> None:
-    if not isinstance(value, numbers.Real) or not low <= float(value) <= high:
+    if not isinstance(value, numbers.Real) or value < low or not value <= high:
         raise InputError(f"{what} must be a number from {low:g} to {high:g}, not {value!r}.")
 
 

@@ -166,7 +166,7 @@ def test_a_task_keeps_its_own_specimen_unless_it_is_given_another(register):
     assert distance(own) == distance(replace(plain, specimen=7)) != distance(plain)
 
 
-@pytest.mark.parametrize("given", [{"command_filter": Freeze}])
+@pytest.mark.parametrize("given", [{"engine": "mujoco"}, {"specimen": 3}, {"command_filter": Freeze}])
 def test_a_task_without_a_robot_refuses_a_robots_options(given):
     with pytest.raises(InputError, match=next(iter(given))):
         Setting(KEEPER, **given).task(1)

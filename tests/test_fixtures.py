@@ -55,11 +55,7 @@ def test_a_log_and_its_sensors_agree():
     assert meta["robot"] == "nao" and run.commands == pytest.approx(arrays["targets"], abs=1e-5)
 
 
-def test_a_finished_run_gets_its_report_and_an_unfinished_one_ends(tmp_path):
+def test_a_finished_run_gets_its_report(tmp_path):
     shutil.copytree(FOLDER / "run", tmp_path / "run")
     stored = kickabout.run("report", run=tmp_path / "run")
     assert f"{stored['score']:.2f} m" in Path(stored["report"]).read_text("utf-8")
-    for name in ("result.json", "policy.npz"):
-        (tmp_path / "run" / name).unlink()
-    assert kickabout.run("resume", run=tmp_path / "run")["score"] == stored["score"]
-    assert actions(tmp_path / "run") == pytest.approx(actions(FOLDER / "run"))

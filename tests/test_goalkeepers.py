@@ -78,8 +78,9 @@ def test_the_keeper_sees_a_noisy_hint_and_a_late_ball():
 
 @pytest.mark.parametrize(("name", "policy"), [(NAO, "nao-goalkeeper"), (FLAT, "keeper-2d")])
 def test_shaping_pays_for_closing_on_the_ball(name, policy):
+    engine = "mujoco" if name == NAO else "pybullet"  # the default, since the 2-D keeper has no engine
     plain, shaped = (
-        roll_out(Setting(name, "mujoco", options={"reward": reward}), kickabout.load_policy(policy), range(30))
+        roll_out(Setting(name, engine, options={"reward": reward}), kickabout.load_policy(policy), range(30))
         for reward in ("sparse", "shaped")
     )
     assert np.array_equal(plain["is_success"], shaped["is_success"])

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import kickabout
+from kickabout.envs.catalogue import has_robot
 from kickabout.envs.rollouts import Setting, roll_out
 from kickabout.errors import InputError
 from kickabout.skills.gait import Gait
@@ -39,7 +40,8 @@ def test_a_saved_policy_acts_the_same_alone_and_in_a_batch(name, tmp_path):
     ],
 )
 def test_shipped_policies_keep_their_scores(engine, name, env, key, low, high):
-    episodes = roll_out(Setting(env, engine, "random"), kickabout.load_policy(name), range(8 if "walk" in name else 24))
+    setting = Setting(env, engine, "random") if has_robot(env) else Setting(env)
+    episodes = roll_out(setting, kickabout.load_policy(name), range(8 if "walk" in name else 24))
     assert low <= episodes[key].mean() <= high
     assert name != "nao-walk-baseline" or not episodes["fell"].any()
 

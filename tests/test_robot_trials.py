@@ -17,7 +17,7 @@ from kickabout.sim2real.operator import Attempt, Operator
 from kickabout.sim2real.trials import Recording
 from kickabout.skills.gait import SPEED
 
-FIXTURES = Path(__file__).parent / "fixtures/v1"
+FIXTURES = Path(__file__).parent / "fixtures/v1-runs"
 QUICK = {"yes": True, "engine": "mujoco", "workers": 1, "videos": False}
 KICKS = {"robot": "urbi://127.0.0.1", "budget": 4, "population": 4, **QUICK}  # and two each before and after
 

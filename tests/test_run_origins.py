@@ -207,7 +207,7 @@ def test_a_sweep_reruns_the_cells_of_a_task_that_was_edited():
     assert names[0] == names[1] != names[2]
 
 
-@pytest.mark.parametrize("name", ["v1/run", "v1/keeper-run", "v2/run"])
+@pytest.mark.parametrize("name", ["v1/run", "v1-runs/keeper-run", "v2/run"])
 def test_a_finished_run_of_each_format_opens_whole(name):
     shutil.copytree(FIXTURES / name, "run")
     stored = json.loads(Path("run/result.json").read_text())

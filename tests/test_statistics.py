@@ -92,7 +92,7 @@ def test_policies_that_met_the_same_episodes_get_a_paired_test(fleet):
 
 
 def test_a_keepers_score_is_its_share_of_saves_throughout():
-    shutil.copytree(FIXTURES / "v1/keeper-run", "run")
+    shutil.copytree(FIXTURES / "v1-runs/keeper-run", "run")
     result = kickabout.run("report", run="run")
     after = result["measures"]["after"]
     assert after["score"] == result["score"] == 0.45 and after["reward"] == pytest.approx(-0.1)

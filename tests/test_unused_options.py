@@ -147,7 +147,7 @@ def test_a_robot_makes_as_many_test_kicks_as_are_asked_for(given, kicks):
 
 
 def test_a_stored_option_that_had_no_effect_does_not_stop_a_run():
-    shutil.copytree(Path(__file__).parent / "fixtures/v1/keeper-run", "old")
+    shutil.copytree(Path(__file__).parent / "fixtures/v1-runs/keeper-run", "old")
     assert 'engine = "mujoco"' in Path("old/config.toml").read_text()
     assert kickabout.run("resume", run="old", out="new")["episodes"] <= 100
 

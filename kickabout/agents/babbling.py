@@ -17,12 +17,12 @@ from kickabout.models.field_prediction import GRADIENT
 from kickabout.models.fields import Fields, Scaling
 from kickabout.robot import Sensors
 from kickabout.skills.chain import Chain
-from kickabout.skills.learned_reach import LearnedReach
+from kickabout.skills.learned_reach import BABBLED_SPAN, LearnedReach
 from kickabout.skills.policy import Policy
 from kickabout.skills.reach import POSTURE_RATE, loop_arrays
 from kickabout.skills.skill import Skill
 
-SPAN, HOLD_TIME = 0.45, 1.0  # rad either way of the preferred posture, and s from one random posture to the next
+HOLD_TIME = 1.0  # s from one random posture to the next
 WIGGLE, WIGGLE_HZ = 0.08, (0.5, 1.5)  # rad
 # Kinematics are sines of the angles, so the same widths suit any chain.
 FORWARD_WIDTH, INVERSE_WIDTH = 0.18, 0.3  # rad
@@ -56,7 +56,7 @@ def draw_babble(chain: Chain, seconds: float, rng: np.random.Generator) -> Babbl
     """Small sinusoids about a posture that wanders at random."""
     interface, joints = chain.interface, len(chain.joints)
     times, start = np.arange(math.ceil(seconds / interface.dt) + 1)[:, None] * interface.dt, np.array(chain.posture)
-    low, high = np.maximum(start - SPAN, interface.lower), np.minimum(start + SPAN, interface.upper)
+    low, high = np.maximum(start - BABBLED_SPAN, interface.lower), np.minimum(start + BABBLED_SPAN, interface.upper)
     postures = np.vstack([start, rng.uniform(low, high, (math.ceil(seconds / HOLD_TIME) + 2, joints))])
     leg, eased = (times[:, 0] // HOLD_TIME).astype(int), np.sin(math.pi / 2 * (times % HOLD_TIME) / HOLD_TIME) ** 2
     wiggles = WIGGLE * np.sin(2 * math.pi * rng.uniform(*WIGGLE_HZ, joints) * times)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -59,7 +60,7 @@ class _Coach(BaseCallback):
             self.streak = (self.streak + 1) * bool(info["is_success"])
             if self.streak >= self.stage.streak and self.passed_at is None:
                 self.passed_at = self.finished
-            facts = {name: value for name, value in info.items() if isinstance(value, bool | float)}
+            facts = {name: value for name, value in info.items() if isinstance(value, bool | float | np.generic)}
             self.record(facts | {"epsilon": self.epsilon(0)})
         spent = self.finished + len(self.locals["dones"]) > self.limit
         self.over = spent or (self.passed_at is not None and not self.last)

@@ -14,6 +14,11 @@ from kickabout.errors import InputError, one_of
 Colour = tuple[float, ...]
 
 
+def rounded(values: np.ndarray, decimals: int = 9) -> np.ndarray:
+    """Without BLAS's last bits, which differ between processors. Contacts would magnify them into another episode."""
+    return values.round(decimals) + 0.0  # the sum turns -0 into 0
+
+
 def rotation(axis: np.ndarray, angle: float) -> np.ndarray:
     x, y, z = axis
     cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
@@ -105,7 +110,7 @@ def _joint(element: ElementTree.Element | None) -> Joint | None:
     if element.get("type") == "revolute":
         ends = _numbers(limit, "lower", "0")[0], _numbers(limit, "upper", "0")[0]
     axis = np.array(_numbers(element.find("axis"), "xyz", "1 0 0"))
-    return Joint(name, axis / np.linalg.norm(axis), *ends, None if mimic is None else mimic.attrib["joint"])
+    return Joint(name, rounded(axis / np.linalg.norm(axis)), *ends, None if mimic is None else mimic.attrib["joint"])
 
 
 def _link(

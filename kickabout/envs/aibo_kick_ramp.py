@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kickabout.assets.urdf import Shape, frame
+from kickabout.assets.urdf import Shape, frame, rounded
 from kickabout.envs.aibo_kick import BALL_X, CARPET, AiboKick, kick_scene
 from kickabout.envs.markings import distance_marks
 from kickabout.envs.task import Summary
@@ -48,7 +48,7 @@ class AiboKickRamp(AiboKick):
         )
         marks = distance_marks(BALL_X - FOOT + MARK_SPACING, MARK_SPACING, int(length_m / MARK_SPACING), 2 * HALF_WIDTH)
         obstacles, markings = (
-            tuple(replace(s, origin=self._board @ s.origin) for s in part) for part in (solids, marks)
+            tuple(replace(s, origin=rounded(self._board @ s.origin)) for s in part) for part in (solids, marks)
         )
         super().__init__(kick_scene(CARPET, obstacles, markings), **common)
 
@@ -59,8 +59,8 @@ class AiboKickRamp(AiboKick):
         on_board[VELOCITY], on_board[SPIN] = ball[VELOCITY] @ turn, ball[SPIN] @ turn
         if on_board[0] < 0:
             return super()._coast(ball)[:1]
-        path = coast(on_board, AIBO_BALL, Floor(0, 0, incline=self._incline), self._lane)
-        return np.c_[path, np.full(len(path), AIBO_BALL.radius)] @ turn.T + self._board[:3, 3]
+        path = coast(rounded(on_board), AIBO_BALL, Floor(0, 0, incline=self._incline), self._lane)
+        return rounded(np.c_[path, np.full(len(path), AIBO_BALL.radius)] @ turn.T + self._board[:3, 3])
 
     def _worth(self, row: int, measured: Summary) -> float:
         return measured[self._score]

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from kickabout.assets.urdf import rotation
+from kickabout.assets.urdf import rotation, rounded
 from kickabout.envs.robot_task import RobotTask
 from kickabout.envs.task import Summary
 from kickabout.errors import one_of
@@ -63,7 +63,7 @@ class ChainReach(RobotTask):
         path = options.get("path", PATHS[rng.integers(len(PATHS))])
         one_of(path, PATHS, "path")
         self.world.reset(row, specimen, rng)
-        self.wanted[row] = self._draw_path(rng, path)
+        self.wanted[row] = rounded(self._draw_path(rng, path))
         self._velocities[row] = np.gradient(self.wanted[row], self.interface.dt, axis=0)
         self._noise[row] = rng.normal(0, CAMERA_NOISE * specimen.noise, self._noise.shape[1:])
         self._judge(np.array([row], np.int32))

@@ -10,10 +10,10 @@ from kickabout.envs.task import Summary
 from kickabout.errors import InputError, one_of
 from kickabout.physics.noise import normals
 from kickabout.physics.specimen import Specimen
-from kickabout.skills.gait import COMMAND, OMNIWALK
+from kickabout.skills.gait import COMMAND, OMNIWALK, USUAL_COMMANDS
 
 LEGS_OF_COURSE, LEG_TIME = 5, 3.0  # commands or targets in an episode, and s for each
-SLOWEST, FASTEST = np.array([-0.1, -0.12, -0.8]), np.array([0.25, 0.12, 0.8])  # forward, left, turn
+SLOWEST, FASTEST = np.array(USUAL_COMMANDS.low), np.array(USUAL_COMMANDS.high)  # forward, left, turn
 SMOOTHING_TIME = 0.4  # s; velocities are compared over about a stride
 TURN_ARM = 0.1  # m; makes an error in turning comparable with one in speed
 ALLOWANCE = 0.25  # m/s, earned by perfect tracking

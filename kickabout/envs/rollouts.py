@@ -58,6 +58,8 @@ class Setting:
         if isinstance(built.task, RobotTask):
             specimen = built.specimen if self.specimen is None else self.specimen
             built.task.configure(specimen, in_series(self.command_filter, built.command_filter))
+        elif self.specimen is not None:
+            raise InputError(f"{self.env} simulates no robot, so it takes no specimen.")
         elif self.command_filter is not None:
             raise InputError(f"{self.env} simulates no robot, so it takes no command_filter.")
         return built.task
@@ -68,7 +70,7 @@ class Setting:
             raise InputError(f"The options ask for {self.options['engine']}, but the engine is {self.engine}.")
         if has_robot(self.env):
             return {**self.options, "engine": self.engine}
-        if self.engine != DEFAULT_ENGINE and issubclass(task_class(self.env), RobotTask):
+        if self.engine != DEFAULT_ENGINE:
             raise InputError(f"{self.env} has no choice of engine, so it cannot run on {self.engine}.")
         return dict(self.options)
 

@@ -253,7 +253,7 @@ class Ground(RunOptions):
     logs: list[File] = Field(min_length=1, description="CSV joint logs", json_schema_extra=POSITIONAL)
     model: ModelKind = Field("network", description="the kind of joint model")
     test: list[File] = Field([], description="a log to score on; without one, a part is held out")
-    rate: float | None = Field(None, gt=0, description="in Hz, for logs with no t_s column")
+    rate: float | None = Field(None, gt=0, description="in Hz, for logs with no clock column")
     horizon: float = Field(0.5, gt=0, le=60, description="seconds that the model runs free when scored")
     videos: bool = Field(False, description="this report has none")
 

@@ -37,6 +37,7 @@ def make_setting(
     """Checked now, so that a bad option is refused before any work begins. `own` stands for a policy's options."""
     if not has_robot(env):
         options.refuse(dict.fromkeys(("engine", "specimen", "fleet"), f"{env} has no simulated robot"))
+        specimen = "nominal"  # in the place of the command's default
     chosen = {**(policy.options if policy and policy.env == env else own or {}), **options.options}
     for name, value in chosen.items():
         if name in COMMON_OPTIONS or not isinstance(value, int | float | str):

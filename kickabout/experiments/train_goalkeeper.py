@@ -180,8 +180,7 @@ def sections(options: TrainGoalkeeper, run: Run, result: Record) -> list[Section
     )
     training, shots = columns(run.records("train")), columns(run.records("after"))
     with section.plot("Saves while training and exploring; lines mark new stages", "Episode", "Share saved") as axes:
-        if "is_success" in training:  # the learner records only plain Python values
-            axes.plot(running_mean(training["is_success"], 50), label="last 50 shots")
+        axes.plot(running_mean(training["is_success"], 50), label="last 50 shots")
         axes.plot(training["epsilon"], label="exploration")
         for change in np.flatnonzero(np.diff(training["stage"])).tolist():
             axes.axvline(change, color="grey", linestyle=":")

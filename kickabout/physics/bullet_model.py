@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from kickabout.assets.urdf import Link, Shape, frame
+from kickabout.assets.urdf import Link, Shape, frame, rounded
 from kickabout.physics.bullet_client import bullet
 from kickabout.physics.scene import BALL_GRIP, PLASTIC_GRIP, Scene
 from kickabout.physics.skeleton import Inertials, Skeleton
@@ -35,7 +35,7 @@ def _origin(xyz: np.ndarray, quaternion: np.ndarray) -> str:
 
 
 def _placed(origin: np.ndarray) -> str:
-    return _origin(origin[:3, 3], Rotation.from_matrix(origin[:3, :3]).as_quat())
+    return _origin(origin[:3, 3], rounded(Rotation.from_matrix(origin[:3, :3]).as_quat()))
 
 
 def _collision(shape: Shape) -> str:
@@ -94,7 +94,7 @@ class BulletModel:
             mass,
             bullet.createCollisionShape(kind, **size, physicsClientId=client),
             basePosition=shape.origin[:3, 3],
-            baseOrientation=Rotation.from_matrix(shape.origin[:3, :3]).as_quat(),
+            baseOrientation=rounded(Rotation.from_matrix(shape.origin[:3, :3]).as_quat()),
             useMaximalCoordinates=mass == 0,
             physicsClientId=client,
         )

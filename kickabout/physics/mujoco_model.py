@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from kickabout.assets.urdf import Shape, frame
+from kickabout.assets.urdf import Shape, frame, rounded
 from kickabout.physics.scene import BALL_GRIP, PLASTIC_GRIP, Scene
 from kickabout.physics.skeleton import Skeleton
 
@@ -17,7 +17,7 @@ PATCH_FIRMNESS = 10.0  # of friction over the normal force, so that paws do not 
 
 
 def _pose(origin: np.ndarray) -> dict[str, np.ndarray]:
-    return {"pos": origin[:3, 3], "quat": Rotation.from_matrix(origin[:3, :3]).as_quat(scalar_first=True)}
+    return {"pos": origin[:3, 3], "quat": rounded(Rotation.from_matrix(origin[:3, :3]).as_quat(scalar_first=True))}
 
 
 def _add_geom(body: mujoco.MjsBody, name: str, shape: Shape) -> str:

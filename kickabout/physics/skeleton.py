@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from kickabout.assets.urdf import Joint, Link, read_urdf
+from kickabout.assets.urdf import Joint, Link, read_urdf, rounded
 from kickabout.physics.scene import PLASTIC_GRIP, RUBBER_GRIP, Scene
 from kickabout.physics.specimen import Specimen
 from kickabout.skills.kinematics import link_frames
+
+INERTIA_DECIMALS = 13  # of kg m^2
 
 
 @dataclass(frozen=True)
@@ -34,17 +36,17 @@ class Skeleton:
             joint = link.joint if link.joint and link.joint.motor in scene.joints else None
             # A sole or paw stays apart even when fixed, since PyBullet has one friction for each body.
             if link.parent is None or joint or link.name in self._rubber:
-                parent, origin = None, link.origin
+                parent, origin = None, rounded(link.origin)
                 if link.parent:
                     parent = self.body_of[link.parent]
-                    origin = np.linalg.solve(frames[parent], frames[link.parent] @ link.origin)
+                    origin = rounded(np.linalg.solve(frames[parent], frames[link.parent] @ link.origin))
                 bodies[link.name] = replace(link, parent=parent, origin=origin, joint=joint, collisions=())
                 self.body_of[link.name] = link.name
             else:
                 self.body_of[link.name] = self.body_of[link.parent]
             body = bodies[self.body_of[link.name]]
-            in_body.append(np.linalg.solve(frames[body.name], frames[link.name]))
-            shapes = tuple(replace(shape, origin=in_body[-1] @ shape.origin) for shape in link.collisions)
+            in_body.append(rounded(np.linalg.solve(frames[body.name], frames[link.name])))
+            shapes = tuple(replace(shape, origin=rounded(in_body[-1] @ shape.origin)) for shape in link.collisions)
             bodies[body.name] = replace(body, collisions=body.collisions + shapes)
         self._in_body = np.array(in_body)
         self.bodies = tuple(bodies.values())
@@ -78,6 +80,7 @@ class Skeleton:
         arm = centres - centre[self._body_index]
         parallel_axis = (arm**2).sum(1)[:, None, None] * np.eye(3) - arm[:, :, None] * arm[:, None, :]
         inertia = per_body(own * specimen.mass_scale[:, None, None] + masses[:, None, None] * parallel_axis)
-        moments, axes = np.linalg.eigh(inertia)
+        moments, axes = np.linalg.eigh(rounded(inertia, INERTIA_DECIMALS))
         axes[:, :, 2] *= np.sign(np.linalg.det(axes))[:, None]
-        return Inertials(mass, centre, moments, Rotation.from_matrix(axes).as_quat())
+        turns = Rotation.from_matrix(axes).as_quat()
+        return Inertials(mass, rounded(centre), rounded(moments, INERTIA_DECIMALS), rounded(turns))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kickabout.assets.urdf import rounded
 from kickabout.errors import InputError
 from kickabout.physics.ball import resist_rolling
 from kickabout.physics.engine import MAX_BATCH, POSITION, SPIN, VELOCITY, at_rest, engine_class
@@ -41,7 +42,7 @@ class World:
         """Let the nominal robot come to rest in its start pose once; every episode begins from there."""
         engine, pose = self.engine, self.scene.robot.poses[self.scene.pose]
         frames = link_frames(engine.skeleton.bodies, pose)
-        lowest = min(frames[pad.link][2, 3] for pad in self.scene.robot.pads)
+        lowest = min(rounded(frames[pad.link])[2, 3] for pad in self.scene.robot.pads)
         self.start_base = at_rest(0, 0, 0.05 - lowest)
         self._start_angles = np.array([pose.get(joint.motor, 0.0) for joint in engine.skeleton.joints])
         self._start_pads = engine.pads[0].copy()

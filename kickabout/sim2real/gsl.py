@@ -115,7 +115,7 @@ def guide(focus: np.ndarray, parent: Candidate, tried: list[Candidate]) -> np.nd
         focus = focus * np.exp(
             0.3 * verdict / len(tried) * np.minimum(change / (change.mean() or 1), 3) - 0.2 / len(tried)
         )
-    return np.clip(focus, 0.3, 2.0)
+    return np.clip(focus, 0.3, 2.0).round(6)  # the last bits of NumPy's exp differ between processors
 
 
 def _shortlist(

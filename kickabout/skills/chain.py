@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from kickabout.assets import load_robot
-from kickabout.assets.urdf import Link, read_urdf
+from kickabout.assets.urdf import Link, read_urdf, rounded
 from kickabout.compiled import kernel
 from kickabout.errors import InputError, one_of
 from kickabout.robot import Channel, RobotSpec
@@ -104,7 +104,7 @@ class Chain:
         """(joints + 1, 2, 3): a point on each joint's axis and its direction, then the tip, with all angles zero."""
         frames = link_frames(read_urdf(self.spec.urdf), {})
         axes = [(frames[x.name][:3, 3], frames[x.name][:3, :3] @ x.joint.axis) for x in self._links if x.joint]
-        return np.array([*axes, (frames[self.tip][:3, 3], np.zeros(3))])
+        return rounded(np.array([*axes, (frames[self.tip][:3, 3], np.zeros(3))]))
 
     def tips(self, angles: np.ndarray) -> np.ndarray:
         """(batch, 3) for (batch, joints)."""
