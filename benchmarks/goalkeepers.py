@@ -77,6 +77,11 @@ def flat(workers):
     print(f"\nBest table of 4 searches: {max(each(best_table, range(4), workers))[1]:.1%}")
 
 
+def thesis(workers):
+    """Van Heusden's own set-up: 5 x 5 bins, his shaped reward, no curriculum and 813 episodes."""
+    compare(FLAT, [({"observation": "bins", "reward": "shaped"}, "none", 813)], 8, workers)
+
+
 def nao(workers):
     scripted = kickabout.load_policy("nao-goalkeeper-scripted")
     header("Keeper", "Saved, %")
@@ -102,7 +107,7 @@ def match(workers):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["flat", "nao", "match"])
+    parser.add_argument("part", choices=["flat", "thesis", "nao", "match"])
     parser.add_argument("--workers", type=int, default=0)
     arguments = parser.parse_args()
     globals()[arguments.part](arguments.workers)

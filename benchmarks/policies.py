@@ -2,12 +2,17 @@
 
 import argparse
 import json
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 import kickabout
+from kickabout.envs.nao_walk import NaoWalk
 
 FOLDER = Path(__file__).parent.parent / "kickabout/assets/policies"
 PASSING = {"env": "AiboKickField-v0", "options": {"score": "pass"}, "specimen": "random", "agent": "cma", "seed": 1}
+STEADY = {"env": "SteadyWalk-v0", "engine": "pybullet", "options": {"seconds": 6}, "seed": 1}
 RECIPES = {  # each run starts from the one before
     "aibo-kick": [
         ("train kick", PASSING | {"population": 24, "trials": 4, "step": 0.7, "budget": 12000}),
@@ -24,8 +29,29 @@ RECIPES = {  # each run starts from the one before
     "nao-omniwalk": [("train walk", {"env": "NaoOmniWalk-v0", "budget": 2400})],
     "nao-omniwalk-ppo": [("train walk", {"agent": "ppo"})],
     "nao-reach": [("train reach", {})],
-    "nao-walk": [("train walk", {"budget": 3200})],
+    "nao-walk": [
+        ("train walk", {"budget": 3200}),
+        ("train walk", STEADY | {"population": 16, "trials": 8, "step": 0.6, "budget": 3200}),
+    ],
 }
+
+
+class SteadyWalk(NaoWalk):
+    """The fastest gait falls now and then. Here the robot is shoved, and a fall costs several walks."""
+
+    FALL_COST = 10.0  # m
+    SHOVE = 0.12  # m/s, forwards or back and to either side
+    SHOVE_INTERVAL = 83  # steps; about a second
+
+    def _judge(self, rows):
+        rewards, fell = super()._judge(rows)
+        for row in rows[self.steps[rows] % self.SHOVE_INTERVAL == 0].tolist():
+            count = self.steps[row] // self.SHOVE_INTERVAL
+            self.world.engine.push(row, self.SHOVE * np.array([(-1) ** (count // 2), (-1) ** count, 0.0]))
+        return rewards - self.FALL_COST * fell, fell
+
+
+kickabout.register_task("SteadyWalk-v0", SteadyWalk)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -34,7 +60,9 @@ if __name__ == "__main__":
         start = {}
         for command, options in RECIPES[name]:
             engine = {} if name == "keeper-2d" else {"engine": "mujoco"}
-            result = kickabout.run(command, **engine, **start, **options)
+            result = kickabout.run(command, **start, **engine | options)
             start = {"from": result["out"]}
             print(json.dumps(result, indent=1))
-        kickabout.load_policy(result["out"]).save(FOLDER / f"{name}.npz")
+        policy = kickabout.load_policy(result["out"])
+        usual_env = kickabout.load_policy(name).env
+        replace(policy, env=usual_env if policy.env == STEADY["env"] else policy.env).save(FOLDER / f"{name}.npz")
