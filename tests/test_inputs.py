@@ -87,6 +87,14 @@ def test_a_negative_target_gives_the_softest_kick_and_a_kick_keeps_its_target():
     assert kicker.policy.skill.nearest(np.array(targets)).tolist() == [0, 0, 0] and min(targets) > 0
 
 
+def test_a_hook_that_loses_its_target_does_not_get_full_power():
+    answers = iter([{"target": 1.0}, {}])  # before connecting, and as the kick begins
+    kicker = controller("aibo-kick-variable", hook=lambda seconds, sensors: next(answers))
+    kicker.inputs.timeout = 30
+    with pytest.raises(InputError, match="needs target"):
+        observed(kicker)
+
+
 def test_play_refuses_a_target_that_the_kick_would_ignore(tmp_path):
     with pytest.raises(InputError, match="not a variable kick"):
         kickabout.run("play", policy="aibo-kick", target=0.5, video=tmp_path / "kick.gif")

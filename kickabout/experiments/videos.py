@@ -14,7 +14,7 @@ from kickabout.errors import one_of
 from kickabout.experiments.report import Media
 from kickabout.experiments.runs import Run
 from kickabout.experiments.workers import local_workers
-from kickabout.files import write_atomically
+from kickabout.files import write_atomically, writing
 from kickabout.quiet import silenced
 from kickabout.skills.policy import Policy
 
@@ -26,7 +26,7 @@ def write_video(path: Path, interval: float, frames: Iterable[Any]) -> None:
     one_of(path.suffix.lower(), CODECS, "video format")
     pictures: list[np.ndarray] = list(frames)
     pictures += pictures[-1:] * round(HOLD / interval)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, writing(tempfile.gettempdir()):
         draft = Path(folder, f"video{path.suffix.lower()}")
         if codec := CODECS[draft.suffix]:
             import cv2
@@ -38,12 +38,14 @@ def write_video(path: Path, interval: float, frames: Iterable[Any]) -> None:
             for picture in pictures:
                 writer.write(np.ascontiguousarray(picture[..., ::-1]))
             writer.release()
+            Path(folder, "room").write_bytes(bytes(1 << 16))  # OpenCV says nothing of a full disk, and cuts the film
         else:
             from PIL import Image
 
             first, *rest = map(Image.fromarray, pictures)
             first.save(draft, save_all=True, append_images=rest, duration=round(1000 * interval), loop=0)
-        write_atomically(path, draft.read_bytes())
+        content = draft.read_bytes()
+    write_atomically(path, content)
 
 
 @dataclass(frozen=True)

@@ -71,8 +71,8 @@ class Controller:
         self.inputs.rehearse(self._idle())
         self._act(self._idle(), 0.0)
         self.way()
-        self.brake(self._idle())
         _ = self.duration
+        self.brake(self._idle())
         self.reset()
 
     def _idle(self) -> Sensors:
@@ -109,8 +109,9 @@ class Controller:
     @property
     def duration(self) -> float | None:
         """Of a keyframe motion at its motors' pace, s. Other skills go on until they are stopped."""
-        skill = self._skill
-        motion = skill.motions(self.inputs.values["target"]) if isinstance(skill, VariableKick) else skill
+        motion = self._skill
+        if isinstance(motion, VariableKick):
+            motion = motion.motions(self._seen["target"][0].astype(float))  # as at the last decision
         return float(as_played(motion).times.max()) if isinstance(motion, Keyframes) else None
 
     def __call__(self, sensors: Sensors, seconds: float) -> np.ndarray:

@@ -36,7 +36,8 @@ class Inputs:
         self._unused = unused
         self._ranges = {name: Range.of(each) for name, each in self._channels.items()} | policy.input_ranges()
         self._hook = HookThread(hook) if hook else None
-        self._constants = {name: np.zeros(each.size) for name, each in self._channels.items() if each in OPTIONAL}
+        self._defaults = {name: np.zeros(each.size) for name, each in self._channels.items() if each in OPTIONAL}
+        self._constants = {}
         for name, given in constants.items():
             self._constants[name] = values = self._numbers(name, given)
             if not self._ranges[name].holds(values):
@@ -49,7 +50,7 @@ class Inputs:
         return self._hook is not None
 
     def reset(self) -> None:
-        self.values = dict(self._constants)
+        self.values = self._defaults | self._constants
         self._has_begun = False
 
     def _channel(self, name: str) -> Channel:
@@ -70,7 +71,8 @@ class Inputs:
     def rehearse(self, sensors: Sensors) -> None:
         """Before any robot waits, so the hook may take as long as it needs to start up."""
         if self._hook:
-            self._take(self._hook.call(0.0, sensors, None))
+            for name in self._take(self._hook.call(0.0, sensors, None)):
+                self._defaults.pop(name, None)  # a hook that later fails to give a target must not get full power
         self._check_whole()
 
     def update(self, sensors: Sensors, seconds: float) -> None:
@@ -88,7 +90,8 @@ class Inputs:
             self._check_whole()
         self._has_begun = True
 
-    def _take(self, answer: object) -> None:
+    def _take(self, answer: object) -> list[str]:
+        """Gives the names of the inputs in it."""
         if not isinstance(answer, Mapping):
             raise InputError(f"The hook must return a dict of channels, not {type(answer).__name__}.")
         for name, given in answer.items():
@@ -96,6 +99,7 @@ class Inputs:
             if not np.isfinite(values).all():
                 raise RobotError(f"The input {name} is NaN or infinite.")
             self.values[name] = values.clip(self._ranges[name].low, self._ranges[name].high)
+        return list(answer)
 
     def _check_whole(self) -> None:
         if missing := [name for name in self._channels if name not in self.values]:

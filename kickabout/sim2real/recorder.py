@@ -36,6 +36,8 @@ class Recorder:
 
     def __enter__(self) -> Self:
         """A place that cannot be written to shows here, before the robot moves."""
+        if "angles" not in self._interface.layout.slices:
+            raise InputError("This policy does not observe its joints' angles, so it can give no joint log.")
         for path in (self.log, self.archive, self._table):
             if path.exists():
                 raise InputError(f"{path} already exists; choose another --out.")

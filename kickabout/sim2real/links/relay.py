@@ -33,7 +33,7 @@ WAY_UNIT = 1e-4  # rad; a way's targets are little-endian 16-bit integers
 
 PERIOD = 0.012  # s
 WATCHDOG = 0.5  # s
-LATE = 1.5 * PERIOD / WATCHDOG  # share of the watchdog's time after which a sensor packet is overdue
+OVERDUE = 1.5 * PERIOD  # s after the last sensor packet; it grows with a longer watchdog, for robots in lock-step
 GRACE = 8  # cycles of a way after which the client does not get the robot back
 SIT_TIME, FADE_TIME = 2.5, 0.5  # s; no joint's whole range needs more than 2.5 rad/s
 LEVEL_TIME, LEVEL_SPEED = 0.15, 1.0  # s at least, rad/s on average
@@ -261,7 +261,7 @@ class Session(object):
     """One client. Only whole commands reach LoLA, so that the relay can take over between any two."""
 
     def __init__(self, lola, client, watchdog):
-        self.robot = Robot(lola, LATE * watchdog)
+        self.robot = Robot(lola, OVERDUE * max(watchdog / WATCHDOG, 1))
         self.client = client
         self.watchdog = watchdog
         self.unread = bytearray()
