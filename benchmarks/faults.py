@@ -63,7 +63,7 @@ class Trial(NamedTuple):
 
 class Outcome(NamedTuple):
     is_at_rest: bool
-    met_fault: bool  # false where a stall of this machine ended the walk first
+    met_fault: bool  # false where the walk had ended first, by a fall of its own or a stall of this machine
 
 
 def controller_for(trial: Trial, hook: object = None) -> Controller:
@@ -162,10 +162,11 @@ def try_fault(trial: Trial, python: str) -> Outcome:
 
 
 def study(options: argparse.Namespace) -> None:
-    """A walk that a stall of this machine ended early counts too, since that is a fault of the same kind."""
+    """Every walk counts, also one that ended before its fault."""
     walks, routes, faults = STUDIES[options.study]
+    walks = options.walks or walks
     specimens = range(options.first, options.first + options.runs)
-    header("At rest, of", options.runs, *walks, "Ended before the fault")
+    header("At rest, of", options.runs, *walks, "Ended before the fault", "Not at rest after it")
     with ProcessPoolExecutor(options.workers) as pool:
         for route, fault in product(routes, [each for each in faults if options.only in each]):
             trials = [Trial(walk, route, fault, specimen) for walk in walks for specimen in specimens]
@@ -173,7 +174,7 @@ def study(options: argparse.Namespace) -> None:
                 list(pool.map(try_fault, trials, [options.python] * len(trials))), (len(walks), -1, 2)
             )
             is_at_rest, met_fault = outcomes.transpose(2, 0, 1)
-            row(route, fault, *is_at_rest.sum(axis=1), (~met_fault).sum())
+            row(route, fault, *is_at_rest.sum(axis=1), (~met_fault).sum(), (met_fault & ~is_at_rest).sum())
 
 
 if __name__ == "__main__":
@@ -181,6 +182,7 @@ if __name__ == "__main__":
     parser.add_argument("study", choices=STUDIES)
     parser.add_argument("--runs", type=int, default=20, help="specimens, which take turns on the two engines")
     parser.add_argument("--first", type=int, default=FIRST_SPECIMEN, help="the first specimen")
+    parser.add_argument("--walks", nargs="+", help="in place of the study's own")
     parser.add_argument("--only", default="", help="try the faults whose names hold this")
     parser.add_argument("--workers", type=int, default=4, help="robots at once; each takes about a fifth of a core")
     parser.add_argument("--python", default=sys.executable, help="that runs the relay; the robot's is 2.7")

@@ -66,7 +66,9 @@ def test_grounding_makes_ideal_joints_lag_more_like_the_robots(explored, method)
 def test_the_fit_recovers_the_delay_and_stays_unsure_of_what_logs_cannot_show(explored):
     members = grounder("fit-randomise").ground(EXPLORER, explored).specimen.members
     delays, arms = np.array([(member.delay, member.strength[2]) for member in members]).T
-    assert delays.mean() == pytest.approx(draw_specimen(load_robot("nao"), 1).delay, abs=0.004)
+    nao = load_robot("nao")
+    sooner = nao.period / nao.substeps / 2  # a joint on PyBullet answers about half a timestep before one on MuJoCo
+    assert delays.mean() == pytest.approx(draw_specimen(nao, 1).delay - sooner, abs=0.002)
     assert delays.std() < 0.003 and arms.std() > 0.07
 
 

@@ -25,12 +25,9 @@ SHORT = {"agent": "ppo", "budget": 12, "test_episodes": 2, "workers": 1, "videos
 
 @pytest.fixture
 def brief(monkeypatch):
-    """Three rounds of two updates on four robots, and no scoring."""
+    """Three rounds of two updates on four robots, and no report."""
     monkeypatch.setattr(recipe, "STEPS", 50)
     monkeypatch.setattr(recipe, "WalkDrill", type("BriefDrill", (recipe.WalkDrill,), {"seconds": 1.2}))
-    scores = {"score": 0, "tracking_error_mps": 0, "fell": 0}
-    measures = {"measures": {f"after, {engine}": scores for engine in ("mujoco", "pybullet")}}
-    monkeypatch.setattr(recipe, "before_and_after", lambda *given: measures)
     monkeypatch.setattr(recipe, "sections", lambda *given: [])
 
 
@@ -152,7 +149,8 @@ def test_training_is_the_same_on_two_workers_and_logs_to_tensorboard(brief, tmp_
         kickabout.run("train walk", out=tmp_path / str(workers), **SHORT | {"workers": workers})
     assert (weights(tmp_path / "1") == weights(tmp_path / "2")).all()
     events = EventAccumulator(str(tmp_path / "2/tensorboard")).Reload()
-    rounds = [json.loads(line)["reward"] for line in (tmp_path / "2/trials.jsonl").read_text().splitlines()]
+    records = map(json.loads, (tmp_path / "2/trials.jsonl").read_text().splitlines())
+    rounds = [record["reward"] for record in records if record["phase"] == "train"]
     assert [event.value for event in events.Scalars("rollout/reward")] == pytest.approx(rounds)
     assert [event.step for event in events.Scalars("train/value_loss")] == [200, 400, 600]
 

@@ -127,7 +127,7 @@ def test_welding_keeps_the_mass_and_its_centre():
             frames[body.name] @ [*centre, 1] for body, centre in zip(skeleton.bodies, inertials.centre, strict=True)
         ]
         totals.append(inertials.mass @ centres)
-    assert totals[0] == pytest.approx(totals[1])
+    assert totals[0] == pytest.approx(totals[1], abs=1e-8)  # 5 kg, at centres that are rounded to a nanometre
 
 
 @given(

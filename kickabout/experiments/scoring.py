@@ -8,7 +8,7 @@ import numpy as np
 
 from kickabout.envs.aibo_walk import AiboWalk
 from kickabout.envs.catalogue import COMMON_OPTIONS, has_robot, task_class
-from kickabout.envs.rollouts import Episodes, Setting, Workers, roll_out
+from kickabout.envs.rollouts import DEFAULT_ENGINE, Episodes, Setting, Workers, roll_out
 from kickabout.envs.task import Task
 from kickabout.errors import InputError, UnusedOption
 from kickabout.experiments.estimates import estimate, in_words, is_rate, p_value
@@ -35,16 +35,18 @@ def make_setting(
     own: Mapping[str, Any] | None = None,
 ) -> Setting:
     """Checked now, so that a bad option is refused before any work begins. `own` stands for a policy's options."""
+    engine = options.engine
     if not has_robot(env):
         options.refuse(dict.fromkeys(("engine", "specimen", "fleet"), f"{env} has no simulated robot"))
-        specimen = "nominal"  # in the place of the command's default
+        specimen = "nominal"  # in the place of the command's default, or of what a stored run has
+        engine = DEFAULT_ENGINE
     chosen = {**(policy.options if policy and policy.env == env else own or {}), **options.options}
     for name, value in chosen.items():
         if name in COMMON_OPTIONS or not isinstance(value, int | float | str):
             raise InputError(f"{name}={value!r} is not one of {env}'s own options, which are numbers or words.")
     if "surface" in chosen and issubclass(task_class(env), AiboWalk):
         chosen["surface"] = read_course(chosen["surface"])  # read once and here, so that no worker needs its files
-    setting = Setting(env, options.engine, None if specimen == "nominal" else specimen, options=chosen)
+    setting = Setting(env, engine, None if specimen == "nominal" else specimen, options=chosen)
     task = setting.task(1)
     if specimen == "nominal" and getattr(task, "specimen_choice", None) is not None:
         options.refuse({"specimen": f"nominal stands for a task's usual robot, and {env} chooses its own"})

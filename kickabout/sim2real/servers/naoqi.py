@@ -33,6 +33,7 @@ class NaoqiServer(Server):
         self._planned: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # by actuator: the robot's ms, and the values
         self._life = "solitary"
         self.has_fall_manager = is_stock
+        self._is_cut_off = False  # by the fall manager, for the rest of the session
         self.may_drop_reflexes = True  # a real robot's owner must first permit it
         self.publish()
         session = import_qi().Session()
@@ -84,6 +85,7 @@ class NaoqiServer(Server):
             self._aliases[name] = [ACTUATOR_KEYS.index(key) for key in keys]
             if self.body.is_let_go:
                 self._planned.clear()
+                self._is_cut_off = False
             self.session_changed(False)
             self.session_changed(True)
             self.publish()
@@ -122,7 +124,8 @@ class NaoqiServer(Server):
                 actuators[actuator] = np.interp(now, due, values)
             self.body.command(actuators[:MOTORS], actuators[MOTORS:])
             if self.has_fall_manager and self.body.sensors["foot_pressure"].reshape(2, -1).sum(axis=1).min() < LIFTED:
-                self._planned.clear()
+                self._is_cut_off = True
+            if self._is_cut_off:
                 self.body.command(stiffness=0.0)
             super().tick()
             if self.body.is_let_go:
