@@ -153,3 +153,9 @@ def test_any_motion_is_exported_within_the_motors_speed_and_reaches_its_last_pos
     for joint in range(len(KICK.joints)):
         read_back = np.interp(played.times[0], again.times[0], again.poses[0, :, joint])
         assert np.allclose(read_back, played.poses[0, :, joint], rtol=0, atol=1e-6)
+
+
+def test_a_motion_that_outlasts_the_env_is_not_scored_by_its_start(tmp_path):
+    (tmp_path / "slow.mot").write_text("#MSq\ndelay 8000\nLFr:rotor 1\n#END\n")
+    with pytest.raises(InputError, match="lasts 8 s, and AiboKickRamp-v0 ends after 5"):
+        kickabout.run("eval", policies=[tmp_path / "slow.mot"], out=tmp_path / "run")

@@ -52,6 +52,10 @@ def make_setting(
         options.refuse({"specimen": f"nominal stands for a task's usual robot, and {env} chooses its own"})
     if policy:
         policy.check_fits(task.interface, env)
+    if policy and isinstance(policy.skill, Keyframes) and (length := policy.skill.times.max()) > task.seconds:
+        raise InputError(
+            f"This motion lasts {length:.3g} s, and {env} ends after {task.seconds:g}; only deploy plays it."
+        )
     if getattr(options, "target", None):
         _check_target(env, task, policy)
     return setting

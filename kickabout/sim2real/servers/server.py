@@ -72,8 +72,8 @@ class Port:
     def hang_up(self) -> None:
         if self.client:
             self.client.close()
-            self.client = None
             self.changed(False)
+            self.client = None  # last, since others wait on it to know that the session is over
 
 
 class Server(ABC):
