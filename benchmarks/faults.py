@@ -40,6 +40,7 @@ from kickabout.sim2real.servers.start import LOOPBACK, in_background, make_serve
 from kickabout.skills.gait import USUAL_COMMANDS
 
 FIRST_SPECIMEN = 9000
+ENGINES = ("mujoco", "pybullet")
 WALKING = 2.5, 3.1  # s before the fault: at full speed, and anywhere in a stride
 HICCUP = 0.06  # s
 AFTERWARDS = 1.0  # s for which the rest must hold
@@ -126,11 +127,10 @@ def serving(trial: Trial, body: Body, python: str) -> Iterator[tuple[object, str
 def try_fault(trial: Trial, python: str) -> Outcome:
     context = multiprocessing.get_context("fork")
     urls, fault_began = context.SimpleQueue(), context.Event()
-    controller_for(trial)  # loads its kernels here, once
     client = context.Process(target=control, args=(trial, urls, fault_began))
     client.start()
     robot = trial.walk.partition("-")[0]
-    engine = ("mujoco", "pybullet")[trial.specimen % 2]
+    engine = ENGINES[trial.specimen % 2]
     with (
         closing(Body(robot, engine, trial.specimen, env="AiboKickField-v0")) as body,
         serving(trial, body, python) as (server, url),
@@ -161,18 +161,26 @@ def try_fault(trial: Trial, python: str) -> Outcome:
     return Outcome(bool(is_at_rest and not any(each["fell"] for each in body.trials)), fault_began.is_set())
 
 
+def try_apart(trial: Trial, python: str) -> Outcome:
+    """qi does not survive a fork, so a process that has served NAOqi can start no other controller."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as own:
+        return own.submit(try_fault, trial, python).result()
+
+
 def study(options: argparse.Namespace) -> None:
     """Every walk counts, also one that ended before its fault."""
     walks, routes, faults = STUDIES[options.study]
     walks = options.walks or walks
     specimens = range(options.first, options.first + options.runs)
     header("At rest, of", options.runs, *walks, "Ended before the fault", "Not at rest after it")
+    attempt = try_apart if options.study == "v5" else try_fault
+    for walk, engine in product(walks, ENGINES):  # loads the kernels now, and not while other robots are walking
+        controller_for(Trial(walk, "", "", 0))
+        Body(walk.partition("-")[0], engine).close()
     with ProcessPoolExecutor(options.workers) as pool:
         for route, fault in product(routes, [each for each in faults if options.only in each]):
             trials = [Trial(walk, route, fault, specimen) for walk in walks for specimen in specimens]
-            outcomes = np.reshape(
-                list(pool.map(try_fault, trials, [options.python] * len(trials))), (len(walks), -1, 2)
-            )
+            outcomes = np.reshape(list(pool.map(attempt, trials, [options.python] * len(trials))), (len(walks), -1, 2))
             is_at_rest, met_fault = outcomes.transpose(2, 0, 1)
             row(route, fault, *is_at_rest.sum(axis=1), (~met_fault).sum(), (met_fault & ~is_at_rest).sum())
 
