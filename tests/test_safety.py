@@ -426,3 +426,11 @@ def test_a_reaching_nao_stands_as_in_its_env():
         perform(rig, policy, 0.3, inputs=there)
     assert np.array(rig.asked)[:, 10].min() == pytest.approx(rig.spec.poses["walk-ready"]["LKneePitch"])
     rig.check_rested()
+
+
+@pytest.mark.parametrize("specimen", [9000, 9004])  # neither can push itself straight up into the crouch
+def test_a_weak_aibo_gets_up_to_walk(specimen):
+    with served("urbi", specimen=specimen, env="AiboKickField-v0") as rig:
+        assert "failed" not in rig.deploy("aibo-walk-baseline", seconds=2)
+    assert rig.trials[0]["walked_m"] > 0.1
+    rig.check_rested()

@@ -35,7 +35,7 @@ def make_setting(
     own: Mapping[str, Any] | None = None,
 ) -> Setting:
     """Checked now, so that a bad option is refused before any work begins. `own` stands for a policy's options."""
-    engine = options.engine
+    engine: str = options.engine
     if not has_robot(env):
         options.refuse(dict.fromkeys(("engine", "specimen", "fleet"), f"{env} has no simulated robot"))
         specimen = "nominal"  # in the place of the command's default, or of what a stored run has

@@ -25,8 +25,12 @@ LEAST_RATE = 0.67  # share of the control rate at which frames must arrive
 FAR_OUTSIDE = 0.5  # rad beyond a limit, where no joint can be
 ARRIVED = 0.25  # rad from a pose, within which a joint is in it
 SLUMPED_TILT = math.radians(35)
-OUT_OF_A_SLUMP = ("squat-on-hands", "squat", "rest")  # the poses on the way, of those that the robot has
 THREAD_TURN = 0.0005  # s; Python's usual 5 ms would let a busy thread take half of a Nao's cycle at each system call
+
+
+def _is_mostly(angles: np.ndarray, pose: np.ndarray) -> bool:
+    """In that pose, but for a drooping head or one limb."""
+    return bool(np.quantile(np.abs(angles - pose), 0.75) < ARRIVED)
 
 
 class Halt(Protocol):
@@ -97,11 +101,19 @@ class SafeRobot:
         self._listen()
         self._engaged = True
         self._ramp(np.ones_like(self._stiffness))
-        if self._monitor.tilt > SLUMPED_TILT:  # it leans on its hands, and would tip over its toes if it simply rose
-            for pose in filter(self._spec.poses.__contains__, OUT_OF_A_SLUMP):
-                self._glide(self._limits.in_range(self._spec.pose(pose)))
+        for pose in filter(self._spec.poses.__contains__, self._way_up()):
+            self._glide(self._limits.in_range(self._spec.pose(pose)))
         self._glide(self._start)
         return self._observe()
+
+    def _way_up(self) -> tuple[str, ...]:
+        """The poses to pass through before the start, of those that the robot has."""
+        if self._monitor.tilt > SLUMPED_TILT:  # a Nao leans on its hands, and would tip over its toes if it simply rose
+            return "squat-on-hands", "squat", "rest"
+        is_lying = _is_mostly(self._targets, self._rest)
+        low_poses = (self._spec.pose(name) for name in ("rest", "grab") if name in self._spec.poses)
+        stays_low = any(_is_mostly(self._start, pose) for pose in low_poses)  # even a weak Aibo gets to those directly
+        return ("splayed",) if is_lying and not stays_low else ()
 
     def step(self, targets: np.ndarray) -> Sensors:
         self._move(targets)
