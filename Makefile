@@ -20,7 +20,7 @@ test: .venv/for-test .venv-python2
 	touch $@
 
 .venv/for-test: pyproject.toml constraints.txt
-	$(INSTALL) ".[dev]"
+	$(INSTALL) ".[dev]" --no-compile
 	touch $@
 
 # The Nao's relay is also tested under the robot's own Python 2.7. Where none is to be had, those tests skip.

@@ -86,7 +86,7 @@ def test_a_walk_goes_through_the_relay(relayed):
     ],
 )
 def test_the_relay_sits_the_robot_down(relayed, vanish, reason):
-    with relayed(1 if "silent" in reason else 30, pose="walk-ready") as rig, standing(rig) as client:
+    with relayed(0.5 if "silent" in reason else 30, pose="walk-ready") as rig, standing(rig) as client:
         vanish(client, rig)
         assert reason in announced(rig.relay, "Sat the robot down: (.*)")
         rig.settle()

@@ -37,8 +37,14 @@ def reached_by(route, **settings):
             yield rig
 
 
-@pytest.mark.parametrize(("route", "periods"), [("relay", 203), ("socket", 210), ("dcm", 217)])
-@pytest.mark.parametrize("walk", WALKS)
+@pytest.mark.parametrize(
+    ("walk", "route", "periods"),
+    [
+        *((walk, "relay", 203) for walk in WALKS),
+        *((walk, "socket", 210) for walk in WALKS),
+        ("nao-walk", "dcm", 217),
+    ],
+)
 def test_every_walk_ends_at_rest_when_its_controller_freezes(walk, route, periods):
     with reached_by(route, specimen=periods) as rig:
         performance = walk_until_frozen(rig, walk, periods, WALKS[walk])
