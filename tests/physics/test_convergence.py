@@ -3,14 +3,17 @@
 from dataclasses import replace
 
 import gymnasium as gym
+import numpy as np
 import pytest
-from small_worlds import NAO, world_of
+from small_worlds import AIBO, NAO, driven, world_of
 
 import kickabout
+from kickabout.envs.aibo_kick.kick import CARPET
 from kickabout.envs.rollouts import Setting, roll_out
 from kickabout.errors import InputError
-from kickabout.geometry import Z
+from kickabout.geometry import X, Z
 from kickabout.physics.scene import SPL_TURF, Scene
+from kickabout.skills.aibo.keyframes import KICK
 from kickabout.skills.nao.gait import LEGS
 
 
@@ -34,6 +37,21 @@ def test_a_nao_sinks_into_turf_as_far_as_its_springs_say(engine, substeps):
 
     on_eight_corners = (0.003 - 0.001) / 2
     assert height(0.001) - height(0.003) == pytest.approx(on_eight_corners, rel=0.2)
+
+
+def test_paws_that_pull_against_each_other_slide_alike_on_both_engines():
+    """The Aibo rears up while its hind legs close, so those paws slip across the way that they are pushed."""
+    moves = {"Fr:knee": -1.0, "Bk:rotor": -0.4, "Bk:knee": 0.3, "Bk:elvtr": -0.15}  # rad
+    change = np.array([moves.get(joint[1:], 0.0) for joint in KICK.joints])
+    steps = 12
+
+    def slid(engine):
+        world = world_of(Scene(AIBO, KICK.joints, "grab", CARPET), engine)
+        robot = driven(world, lambda step: world.start_targets + change * (step + 1) / steps, steps)
+        return robot.base.position[0, X]
+
+    assert slid("mujoco") < -0.03
+    assert slid("pybullet") == pytest.approx(slid("mujoco"), abs=0.006)
 
 
 @pytest.mark.parametrize(

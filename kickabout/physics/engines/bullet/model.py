@@ -1,5 +1,6 @@
 """One row of a batch: a PyBullet client, and the scene that is built in it."""
 
+import math
 import tempfile
 from itertools import combinations
 from pathlib import Path
@@ -16,8 +17,14 @@ from kickabout.physics.skeleton import Skeleton
 from kickabout.physics.softness import softness
 
 SOLVER_ITERATIONS = 30  # at 20 a walking Nao's feet slip by a sixth of its speed
+# PyBullet solves friction along x and y, and a sliding paw's force leans to the one along which its leg is heavier,
+# by up to 45 degrees. Along the diagonals a leg is about equally heavy. A floor that is turned halfway there, and
+# mirrors friction in its own x axis, moves both directions onto them.
+FLOOR_TURN = math.pi / 8  # rad
+MIRRORED = (1, -1, 1)
+FLOOR_EDGE = 3 * FLOOR_REACH  # m; it reaches far enough however it is turned
 # Against a box, a sole gets all four corners at once.
-FLOOR = Shape("box", (2 * FLOOR_REACH, 2 * FLOOR_REACH, 2), frame((0, 0, -1)))
+FLOOR = Shape("box", (FLOOR_EDGE, FLOOR_EDGE, 2), frame((0, 0, -1), (0, 0, FLOOR_TURN)))
 GEAR_CORRECTION = 0.3  # share of the gap between two coupled joints that is closed in a timestep
 GEAR_STRENGTH = 100  # Nm
 URDF_FLAGS = (
@@ -71,6 +78,8 @@ class Simulation:
             physicsClientId=self.client,
         )
         self._floors = [self._add_solid(FLOOR, scene.floor.grip) for _ in scene.players]
+        for floor in self._floors:
+            bullet.changeDynamics(floor, BASE, anisotropicFriction=MIRRORED, physicsClientId=self.client)
         for obstacle in scene.obstacles:
             self._add_solid(obstacle, PLASTIC_GRIP)
         self._robots = {}
