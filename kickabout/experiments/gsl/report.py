@@ -11,10 +11,9 @@ from kickabout.experiments.reports.videos import Clip, videos
 from kickabout.experiments.runs.folder import Record, Run
 from kickabout.experiments.searching import plot_scores
 from kickabout.physics.engines import ENGINES
-from kickabout.physics.troubles import TroubledSpecimen
 from kickabout.sim2real.grounding.gsl import SHORT_WALK
 from kickabout.sim2real.links.urls import simulated_robot
-from kickabout.sim2real.strangers.drawing import draw_stranger
+from kickabout.sim2real.strangers.drawing import draw_stranger, specimen_of
 from kickabout.skills.library import load_policy
 from kickabout.skills.nao.gait import WALK
 from kickabout.skills.policy import Policy
@@ -39,16 +38,13 @@ def gsl_section(options: Gsl, run: Run, result: Record) -> Section:
     return section
 
 
-def _stranger(seed: int) -> TroubledSpecimen:
-    return draw_stranger(load_robot(WALK.robot), seed)
-
-
 def _in_words(options: Gsl, result: Record) -> str:
     robot = f"The robot is {options.robot}"
     if simulated := simulated_robot(options.robot):
         body = f"specimen {simulated.seed}"
         if simulated.is_stranger:
-            body = f"stranger {simulated.seed} (with {', '.join(_stranger(simulated.seed).story)})"
+            story = draw_stranger(load_robot(WALK.robot), simulated.seed).story
+            body = f"stranger {simulated.seed} (with {', '.join(story)})"
         robot = f"Sim-to-sim: the robot is {body} on {ENGINES[options.engine].other}"
     return (
         f"{robot}, and the simulator is {options.engine}, "
@@ -86,7 +82,7 @@ def _videos(options: Gsl, run: Run, before: Policy, after: Policy) -> list[Media
     specimen: SpecimenChoice = None
     if simulated := simulated_robot(options.robot):
         where = f"on the {simulated.kind}"
-        specimen = _stranger(simulated.seed) if simulated.is_stranger else simulated.seed
+        specimen = specimen_of(simulated, load_robot(WALK.robot))
     robot = Setting(ENV, ENGINES[options.engine].other, specimen, options={"seconds": CLIP_SECONDS})
     clips = {"before": Clip(f"Before, {where}", robot, before, 0), "after": Clip(f"After, {where}", robot, after, 0)}
     return videos(run, clips)

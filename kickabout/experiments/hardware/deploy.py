@@ -4,7 +4,6 @@ import logging
 import math
 import pkgutil
 import runpy
-from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -19,9 +18,8 @@ from kickabout.sim2real.links.link import Link
 from kickabout.sim2real.links.urls import Simulated, parse_url, simulated_robot
 from kickabout.sim2real.operator import wait_for_ball
 from kickabout.sim2real.recorder import Recorder
-from kickabout.sim2real.servers.body import Body
-from kickabout.sim2real.servers.start import in_background, make_server
-from kickabout.sim2real.strangers.drawing import draw_stranger
+from kickabout.sim2real.servers.start import served
+from kickabout.sim2real.strangers.drawing import specimen_of
 from kickabout.sim2real.terminal import Terminal
 from kickabout.skills.library import load_policy
 from kickabout.skills.policy import Policy
@@ -110,12 +108,10 @@ def _run_in_simulation(deployment: Deployment, seconds: float, simulated: Simula
     """Gives what the simulator knows of the trial, and no link carries."""
     policy = deployment.controller.policy
     robot = policy.interface.robot
-    hardware = HARDWARE[robot]
-    specimen = draw_stranger(hardware.default_link.spec, simulated.seed) if simulated.is_stranger else simulated.seed
-    with closing(Body(robot, engine, specimen, env=hardware.env_for(policy.env))) as body:
-        with in_background(make_server(body)) as url:
-            deployment.run(parse_url(url), seconds)
-        facts: dict[str, Any] = {"evidence": "sim-to-sim"}
-        for trial in body.trials:  # one, or none if the robot never left a start pose
-            facts |= trial
+    specimen = specimen_of(simulated, HARDWARE[robot].default_link.spec)
+    with served(robot, policy.env, engine, specimen) as (body, address):
+        deployment.run(address, seconds)
+    facts: dict[str, Any] = {"evidence": "sim-to-sim"}
+    for trial in body.trials:  # one, or none if the robot never left a start pose
+        facts |= trial
     return facts

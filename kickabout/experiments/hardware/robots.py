@@ -28,10 +28,14 @@ def open_robot(
 ) -> Iterator[tuple[StandIn | Stranger | Address, StandIn | Stranger | Operator]]:
     """The pair that `recorded_trials` takes. A real robot is connected afresh for each trial."""
     check_robot(url, interface)
-    if simulated := simulated_robot(url):
-        kind = Stranger if simulated.is_stranger else StandIn
-        with closing(kind(env_id, simulated.seed, standin_engine)) as robot:
-            yield robot, robot
+    simulated = simulated_robot(url)
+    if simulated and simulated.is_stranger:
+        stranger = Stranger(env_id, simulated.seed, standin_engine)
+        yield stranger, stranger
+        return
+    if simulated:
+        with closing(StandIn(env_id, simulated.seed, standin_engine)) as standin:
+            yield standin, standin
         return
     address = parse_url(url)
     terminal = Terminal()

@@ -4,8 +4,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+from kickabout.physics.specimen import Specimen
 from kickabout.sim2real.links.hardware import HARDWARE
 from kickabout.sim2real.links.link import Place
+from kickabout.sim2real.links.urls import Address, parse_url
 from kickabout.sim2real.servers.body import Body
 from kickabout.sim2real.servers.server import Server
 
@@ -33,3 +35,13 @@ def in_background(server: Server) -> Iterator[str]:
         finally:
             server.stopped = True
             thread.join()
+
+
+@contextmanager
+def served(
+    robot: str, env: str, engine: str, specimen: int | Specimen, seed: int = 0
+) -> Iterator[tuple[Body, Address]]:
+    """A simulated robot in lock-step on loopback, in the nearest scene to `env` that it can be served in."""
+    body = Body(robot, engine, specimen, seed, HARDWARE[robot].env_for(env))
+    with closing(body), in_background(make_server(body)) as url:
+        yield body, parse_url(url)

@@ -8,6 +8,7 @@ from kickabout.physics.specimen import Specimen, draw_specimen
 from kickabout.physics.troubles import Trouble, TroubledSpecimen
 from kickabout.robot_spec import RobotSpec
 from kickabout.seeds import FIRST_FINAL_STRANGER, random_specimen
+from kickabout.sim2real.links.urls import Simulated
 from kickabout.sim2real.strangers import drives, senses, wear
 
 STRANGER_STREAM = 0x57A6  # keeps a stranger's draws apart from those of a specimen with the same seed
@@ -58,3 +59,8 @@ def with_troubles(specimen: Specimen, spec: RobotSpec, kinds: list[str], rng: np
 def draw_stranger(spec: RobotSpec, seed: int) -> TroubledSpecimen:
     rng = np.random.default_rng([seed, STRANGER_STREAM])
     return with_troubles(draw_specimen(spec, random_specimen(rng)), spec, _kinds(seed, rng), rng)
+
+
+def specimen_of(simulated: Simulated, spec: RobotSpec) -> Specimen:
+    draw = draw_stranger if simulated.is_stranger else draw_specimen
+    return draw(spec, simulated.seed)

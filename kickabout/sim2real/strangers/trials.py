@@ -1,16 +1,12 @@
 """A stranger in place of hardware. It is served on loopback, and reached through the link and the safety layer."""
 
-from contextlib import closing
-
 import numpy as np
 
 from kickabout.envs.core.catalogue import task_class
 from kickabout.sim2real.controller import Controller
 from kickabout.sim2real.deployment import Deployment
 from kickabout.sim2real.links.hardware import HARDWARE
-from kickabout.sim2real.links.urls import parse_url
-from kickabout.sim2real.servers.body import Body
-from kickabout.sim2real.servers.start import in_background, make_server
+from kickabout.sim2real.servers.start import served
 from kickabout.sim2real.standin import LONGEST_WALK, OWN_STREAM, STOPWATCH_NOISE, TAPE_NOISE
 from kickabout.sim2real.strangers.drawing import draw_stranger
 from kickabout.sim2real.trials import Trial
@@ -27,9 +23,10 @@ class Stranger:
         self._course = task_class(env_id).course_m
 
     def trial(self, policy: Policy, number: int, seconds: float = np.inf) -> Trial:
-        hardware = HARDWARE[policy.interface.robot]
-        specimen = draw_stranger(hardware.default_link.spec, self._seed)
-        deployment = Deployment(Controller(policy, hardware.default_link))
+        robot = policy.interface.robot
+        link = HARDWARE[robot].default_link
+        specimen = draw_stranger(link.spec, self._seed)
+        deployment = Deployment(Controller(policy, link))
         walked = 0.0  # m, before it began to stop
 
         def has_crossed_the_line() -> bool:
@@ -37,9 +34,8 @@ class Stranger:
             walked = body.walked  # the server is in lock-step, so it waits for the next command
             return self._course is not None and walked >= self._course
 
-        body = Body(policy.interface.robot, self._engine, specimen, number, hardware.env_for(self._env_id))
-        with closing(body), in_background(make_server(body)) as url:
-            deployment.run(parse_url(url), min(seconds, LONGEST_WALK), is_over=has_crossed_the_line)
+        with served(robot, self._env_id, self._engine, specimen, number) as (body, address):
+            deployment.run(address, min(seconds, LONGEST_WALK), is_over=has_crossed_the_line)
 
         facts = body.trials[-1] if body.trials else {}
         fell = deployment.fell or facts.get("fell", False)
@@ -51,6 +47,3 @@ class Stranger:
         else:
             value = 0.0 if fell else (walked + TAPE_NOISE * noise) / deployment.seconds
         return Trial(float(value), bool(fell), deployment.seconds, deployment.recording)
-
-    def close(self) -> None:
-        """Nothing stays open between trials."""
