@@ -4,9 +4,10 @@ import pytest
 
 import kickabout
 from kickabout.envs.core.catalogue import make_task
+from kickabout.envs.core.gym_env import ONLY_ROW
 from kickabout.envs.nao_goalkeeper.penalty import SLOWEST_SHOT, STAGES
 from kickabout.envs.rollouts import Setting, play, roll_out
-from kickabout.geometry import X, Y
+from kickabout.geometry import X, Y, Z
 from kickabout.physics.bodies import POSITION
 from kickabout.robot import Sensors
 from kickabout.skills.nao.keeper import BLOCK, DIVE_LEFT, DIVE_RIGHT, KEEPER, MIRROR, STAND, STEP_LEFT, STEP_RIGHT
@@ -113,6 +114,18 @@ def test_the_keeper_sees_the_ball_late():
     seen_x = Sensors(KEEPER.layout, observations)["ball"][:, X]
     true_x = envs.unwrapped.task.world.ball.position[:, X]
     assert np.mean(seen_x - true_x) == pytest.approx(0.06 * 1.4, abs=0.02)  # the delay, times the speed
+
+
+@pytest.mark.parametrize(("bearing_deg", "is_seen"), [(0, True), (25, True), (-25, True), (45, False), (180, False)])
+def test_the_keeper_sees_the_ball_only_in_its_cameras_view(bearing_deg, is_seen):
+    task = make_task(NAO, 1, engine="mujoco")
+    task.reset(0, np.random.default_rng(0))
+    seen = Sensors(KEEPER.layout, task.observations)["ball"][0]
+    moved = 0.6 * np.array([np.cos(np.radians(bearing_deg)), np.sin(np.radians(bearing_deg))])
+    task.world.ball.position[0, :Z] = task.world.base.position[0, :Z] + moved
+    for _ in range(3):
+        task.step(ONLY_ROW, np.array([STAND]))
+    assert (np.linalg.norm(seen - moved) < 0.1) == is_seen
 
 
 @pytest.mark.parametrize(
