@@ -27,7 +27,9 @@ FRESH_RUNS = range(5)
 
 
 def ramp_score(policy, engine="mujoco", seeds=FRESH_SEEDS):
-    return roll_out(Setting(RAMP, engine), policy, seeds)["score"].mean()
+    """Half of the kicks are the nominal robot's, and half those of random specimens."""
+    halves = zip(("nominal", "random"), np.array_split(seeds, 2), strict=True)
+    return np.mean([roll_out(Setting(RAMP, engine, robot), policy, own)["score"] for robot, own in halves])
 
 
 def trained(options):
@@ -37,7 +39,7 @@ def trained(options):
 
 
 def tune(workers):
-    grid = list(product((8, 20), (0.5, 1, 2)))
+    grid = list(product((6, 10), (0.5, 1, 2)))
     before = ramp_score(BASELINE, seeds=TUNING_SEEDS)
     header("Mean gain, m, by population and step", *map(str, grid))
     for agent in AGENTS:

@@ -28,11 +28,11 @@ class Finals(NamedTuple):
     def episodes(self) -> int:
         return FINALISTS * ENGINES_EACH * self.trials
 
-    def winner(self, answers: Sequence[np.ndarray], play: Callable[[np.ndarray], list[np.ndarray]]) -> np.ndarray:
-        """Of the answers after each iteration. `play` scores a row of parameters in each episode, on each engine."""
+    def winner(self, answers: Sequence[np.ndarray], play: Callable[[np.ndarray, int], list[np.ndarray]]) -> np.ndarray:
+        """Of the answers after each iteration. `play(finalists, trials)` gives each engine's scores, by finalist."""
         iterations = np.ceil(np.linspace(EARLIEST, 1, FINALISTS) * len(answers)).astype(int)
         finalists = np.array(answers)[iterations - 1]
-        scores = np.reshape(play(finalists.repeat(self.trials, axis=0)), (ENGINES_EACH, FINALISTS, self.trials))
+        scores = np.reshape(play(finalists, self.trials), (ENGINES_EACH, FINALISTS, self.trials))
 
         worse_engine = scores.mean(axis=2).argmin(axis=0)
         on_worse = scores[worse_engine, np.arange(FINALISTS)]

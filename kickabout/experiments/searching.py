@@ -1,6 +1,6 @@
 """What the recipes that optimise a skill's parameters have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from kickabout.agents.optimisers import make_optimiser
 from kickabout.agents.search import search
 from kickabout.envs.rollouts import Setting
 from kickabout.errors import InputError
-from kickabout.experiments.finals import FINALISTS, Finals
+from kickabout.experiments.finals import Finals
 from kickabout.experiments.kick.options import TrainKick
 from kickabout.experiments.options import RunOptions, Search
 from kickabout.experiments.reports.page import Media, Section
@@ -68,10 +68,24 @@ def moved_to(env: str, start: Policy, given: RunOptions, interface: Interface | 
     return replace(start, env=env, interface=interface, options=options, ranges=ranges)
 
 
+def _scores_in_turn(
+    run: Run, phase: str, settings: Sequence[Setting], population: Policy, seeds: np.ndarray, trials: int
+) -> np.ndarray:
+    """The population has each candidate `trials` times in a row, and those take the settings in turn."""
+    workers = workers_for(run.options)
+    turns = np.arange(len(seeds)) % trials % len(settings)
+    scores = np.empty(len(seeds))
+    for turn in np.unique(turns):
+        episodes = np.flatnonzero(turns == turn)
+        members = population.using(population.skill.take(episodes))
+        scores[episodes] = recorded(run, phase, settings[turn], members, seeds[episodes], workers)["score"]
+    return scores
+
+
 def optimise(
     options: Search,
     run: Run,
-    setting: Setting,
+    settings: Sequence[Setting],
     start: Policy,
     parameters: Parameterisation,
     tuning: Tuning,
@@ -79,28 +93,29 @@ def optimise(
 ) -> tuple[Policy, int]:
     """The policy that the optimiser recommends, and the episodes spent.
 
+    The `settings` differ in their robots alone, and a candidate's trials take them in turn.
     `perform(population, seeds)` scores one episode each, where that is not a plain rollout.
     """
     population, trials, step = tuning.overridden_by(options)
     rng = np.random.default_rng(options.seed)
-    workers = workers_for(options)
     optimiser = make_optimiser(options.agent, parameters.space, population, step, rng)
     start.save(run.writable("start.npz"))
-    moved = moved_to(setting.env, start, run.given)
+    moved = moved_to(settings[0].env, start, run.given)
 
     def evaluate(values: np.ndarray, seeds: np.ndarray) -> np.ndarray:
         candidates = start.using(parameters.skill(values))
         if perform:
             return perform(candidates, seeds)
-        return recorded(run, "train", setting, candidates, seeds, workers)["score"]
+        return _scores_in_turn(run, "train", settings, candidates, seeds, trials)
 
-    def play_finals(values: np.ndarray) -> list[np.ndarray]:
-        finalists = start.using(parameters.skill(values))
-        seeds = np.tile(training_seeds(rng, len(values) // FINALISTS), FINALISTS)
-        return [
-            recorded(run, f"{prefix}finals", replace(setting, engine=engine), finalists, seeds, workers)["score"]
-            for prefix, engine in engines_by_prefix(setting.engine).items()
-        ]
+    def play_finals(values: np.ndarray, trials_each: int) -> list[np.ndarray]:
+        finalists = start.using(parameters.skill(values.repeat(trials_each, axis=0)))
+        seeds = np.tile(training_seeds(rng, trials_each), len(values))
+        scores = []
+        for prefix, engine in engines_by_prefix(settings[0].engine).items():
+            on_engine = [replace(setting, engine=engine) for setting in settings]
+            scores.append(_scores_in_turn(run, f"{prefix}finals", on_engine, finalists, seeds, trials_each))
+        return scores
 
     finals = None if perform else Finals.within(options.budget, population * trials)
     reserved = finals.episodes if finals else 0
@@ -117,11 +132,16 @@ def optimise(
 
 
 def optimise_and_score(
-    options: SearchInEnv, run: Run, start: Policy, parameters: Parameterisation, tuning: Tuning
+    options: SearchInEnv,
+    run: Run,
+    settings: Sequence[Setting],
+    start: Policy,
+    parameters: Parameterisation,
+    tuning: Tuning,
 ) -> Record:
-    setting = make_setting(options.env, options, options.specimen, start)
-    policy, episodes = optimise(options, run, setting, start, parameters, tuning)
-    score_before_and_after(run, setting, start, policy, options.test_episodes, workers_for(options))
+    """The result is scored in the first of the settings."""
+    policy, episodes = optimise(options, run, settings, start, parameters, tuning)
+    score_before_and_after(run, settings[0], start, policy, options.test_episodes, workers_for(options))
     return {"episodes": episodes, "parameters": int(parameters.space.free.sum())}
 
 

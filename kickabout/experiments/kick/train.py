@@ -4,6 +4,7 @@ from kickabout.agents.parameterisations import kick_parameters
 from kickabout.errors import InputError
 from kickabout.experiments.kick import train_on_robot, train_variable
 from kickabout.experiments.kick.options import TrainKick
+from kickabout.experiments.kick.robots import pair_of_robots
 from kickabout.experiments.own_tasks import check_env
 from kickabout.experiments.reports.page import Section
 from kickabout.experiments.runs.folder import Record, Run
@@ -15,12 +16,21 @@ from kickabout.skills.library import load_policy
 TITLE = "The Aibo's kick"
 # Each agent's best of the same grid, at 500 kicks from the baseline: benchmarks/kicks.py.
 TUNINGS = {
-    "archive": Tuning(population=20, trials=1, step=1.0),
-    "cma": Tuning(population=8, trials=1, step=0.5),
-    "policy-gradient": Tuning(population=8, trials=1, step=0.5),
-    "hill-climb": Tuning(population=20, trials=1, step=1.0),
-    "genetic": Tuning(population=20, trials=1, step=1.0),  # not tuned
+    "archive": Tuning(population=10, trials=2, step=1.0),
+    "cma": Tuning(population=6, trials=2, step=0.5),
+    "policy-gradient": Tuning(population=6, trials=2, step=0.5),
+    "hill-climb": Tuning(population=10, trials=2, step=1.0),
+    "genetic": Tuning(population=10, trials=2, step=1.0),  # not tuned
 }
+
+
+def _tuning(options: TrainKick) -> Tuning:
+    """A kick's second trial is for the second of a pair of robots, where the budget has room for it."""
+    tuning = TUNINGS[options.agent]
+    population, _, _ = tuning.overridden_by(options)
+    has_two_robots = options.specimen == "random" and not options.robot
+    has_room = options.budget >= population * tuning.trials
+    return tuning if has_two_robots and has_room else tuning._replace(trials=1)
 
 
 def check(options: TrainKick) -> None:
@@ -34,7 +44,7 @@ def check(options: TrainKick) -> None:
     check_env(
         options.env, [start.interface], "train kick improves the Aibo's kick", "AiboKickRamp-v0 or AiboKickField-v0"
     )
-    TUNINGS[options.agent].check_budget(options)
+    _tuning(options).check_budget(options)
     if options.robot:
         train_on_robot.check(options, options.robot, start)
     else:
@@ -46,10 +56,11 @@ def execute(options: TrainKick, run: Run) -> Record:
     if options.variable:
         return train_variable.execute(options, run, start)
     parameters = kick_parameters(start.skill, options.form)
-    tuning = TUNINGS[options.agent]
+    tuning = _tuning(options)
     if options.robot:
         return train_on_robot.execute(options, run, options.robot, start, parameters, tuning)
-    return optimise_and_score(options, run, start, parameters, tuning)
+    settings = pair_of_robots(make_setting(options.env, options, options.specimen, start))
+    return optimise_and_score(options, run, settings, start, parameters, tuning)
 
 
 def assess(options: TrainKick, run: Run, result: Record) -> Record:

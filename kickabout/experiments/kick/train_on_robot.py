@@ -55,7 +55,7 @@ def execute(
                 scores.append(_score(kick.value, kick.fell))
             return np.array(scores)
 
-        policy, episodes = optimise(options, run, setting, start, parameters, tuning, kick_with_each)
+        policy, episodes = optimise(options, run, [setting], start, parameters, tuning, kick_with_each)
         for _ in range(options.test_episodes):  # in turns, so that a tiring battery costs both alike
             trial("before", start, UNTIL_IT_ENDS)
             trial("after", policy, UNTIL_IT_ENDS)

@@ -12,6 +12,7 @@ from kickabout.envs.rollouts import Setting
 from kickabout.errors import InputError
 from kickabout.experiments.kick.options import KICK_FIELD, TrainKick
 from kickabout.experiments.kick.requests import assess_requests, requests_section, score_requests
+from kickabout.experiments.kick.robots import pair_of_robots
 from kickabout.experiments.reports.page import Section
 from kickabout.experiments.runs.folder import Record, Run
 from kickabout.experiments.scoring.episodes import PREFIXES, engines_by_prefix, make_setting, recorded
@@ -53,12 +54,6 @@ class _Kicker:
         return Trials(np.hstack(distances), np.hstack(penalties))
 
 
-def _screening_settings(setting: Setting) -> list[Setting]:
-    if setting.specimen == "random":  # none of which is as strong as the nominal robot
-        return [setting, replace(setting, specimen=None)]
-    return [setting, setting]
-
-
 def _vetting_settings(screening: list[Setting]) -> list[Setting]:
     """Twice as many kicks on the same engine, and as many on the other one."""
     on_other_engine = [replace(setting, engine=ENGINES[setting.engine].other) for setting in screening]
@@ -68,7 +63,7 @@ def _vetting_settings(screening: list[Setting]) -> list[Setting]:
 def _costs(options: TrainKick, setting: Setting) -> tuple[int, int]:
     """In kicks: of vetting one motion, and of the dearest round."""
     population, trials, _ = TUNING.overridden_by(options)
-    screening = _screening_settings(setting)
+    screening = pair_of_robots(setting)
     screening_cost = trials * len(screening)
     vetting_cost = trials * len(_vetting_settings(screening))
     return vetting_cost, population * screening_cost + len(TARGETS) * vetting_cost
@@ -88,7 +83,7 @@ def execute(options: TrainKick, run: Run, start: Policy) -> Record:
     variations = kick_variations(start.skill, options.form)
     setting = make_setting(KICK_FIELD, options, options.specimen, start)
     population, trials, step = TUNING.overridden_by(options)
-    screening = _screening_settings(setting)
+    screening = pair_of_robots(setting)
     vetting = _vetting_settings(screening)
     _, dearest_round = _costs(options, setting)
 

@@ -43,7 +43,8 @@ def execute(options: TrainWalk, run: Run) -> Record:
     if options.agent == "ppo":
         return neural.execute(options, run)
     start, parameters = _starting_point(options, run.given)
-    return optimise_and_score(options, run, start, parameters, TUNING)
+    setting = make_setting(options.env, options, options.specimen, start)
+    return optimise_and_score(options, run, [setting], start, parameters, TUNING)
 
 
 def assess(options: TrainWalk, run: Run, result: Record) -> Record:
