@@ -31,17 +31,17 @@ ENGINES = ("mujoco", "pybullet")
 
 JOINTS = ("Fr:rotor", "Fr:knee", "Bk:rotor", "Bk:knee", "NECK:tilt", "NECK:nod")
 SKETCH = {  # the ms that each pose takes, and then its degrees
-    "Rear up on straight forelegs": (301, -3, 17, -61, 121, 0, 41),
-    "Throw the forelegs out, and fall": (221, 119, 51, -85, 121, -73, -15),
-    "Lunge, and bring the head down behind the ball": (247, 40, 59, -11, 46, -58, 26),
-    "Flick the head up": (41, 14, 117, -19, 60, -63, 30),
+    "Rear up on straight forelegs": (308, -1, 22, -64, 120, -2, 38),
+    "Throw the forelegs out, and fall": (221, 121, 52, -88, 121, -72, -15),
+    "Lunge, and bring the head down behind the ball": (250, 42, 62, -14, 41, -54, 27),
+    "Flick the head up": (57, 12, 118, -18, 64, -68, 33),
 }
 HOLD_MS = 192
 RETURN_MS = 384
-STEP = (8, *[2.5] * len(JOINTS))  # of the search
+STEP = (4, *[1.2] * len(JOINTS))  # of the search
 DURATIONS_MS = (40, 600)
-POPULATION = 12
-GENERATIONS = 16
+POPULATION = 10
+GENERATIONS = 10
 SPAN = 2.0  # m; a heading's error counts as the miss that it makes this far away
 
 
@@ -98,7 +98,9 @@ def unlikeness(kicks, real):
         return SPAN * np.abs(np.arctan2(each["offset_m"], each["distance_m"]))
 
     ahead = energy_distance(kicks["distance_m"], real["distance_m"]) ** 2
-    return ahead + energy_distance(straying(kicks), straying(real)) ** 2 + flubs(kicks, real)
+    aside = energy_distance(straying(kicks), straying(real)) ** 2
+    on_average = abs(kicks["distance_m"].mean() - real["distance_m"].mean())  # gains are measured against the mean
+    return ahead + aside + on_average + flubs(kicks, real)
 
 
 def flubs(kicks, real):
@@ -114,7 +116,7 @@ def strangers(seeds):
 
 TESTS = (  # of each candidate: the engine, the robots, the number of kicks, and what they cost
     ("mujoco", "nominal", 24, unlikeness),
-    ("pybullet", "nominal", 12, unlikeness),
+    ("pybullet", "nominal", 24, unlikeness),
     ("mujoco", "strangers", 12, flubs),
 )
 
