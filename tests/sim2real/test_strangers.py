@@ -1,6 +1,7 @@
 """Robots with troubles that the simulator cannot have."""
 
 import json
+from contextlib import closing
 from dataclasses import fields
 
 import numpy as np
@@ -16,6 +17,7 @@ from kickabout.errors import InputError
 from kickabout.physics.specimen import Specimen, draw_specimen
 from kickabout.seeds import FIRST_FINAL_STRANGER
 from kickabout.sim2real.links.safety import SafeRobot
+from kickabout.sim2real.servers.body import Body
 from kickabout.sim2real.strangers.drawing import SET_ASIDE, TROUBLES, WEAR, draw_stranger, with_troubles
 from kickabout.sim2real.strangers.trials import Stranger
 
@@ -105,3 +107,12 @@ def test_a_stranger_works_where_a_stand_in_does(tmp_path):
 def test_a_served_stranger_takes_no_specimen():
     with pytest.raises(InputError, match="stranger"):
         kickabout.run("serve", robot="nao", stranger=1, specimen=2, port=0, seconds=0.1)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_elastic_gears_let_every_joint_of_a_standing_nao_settle(seed):
+    stranger = with_troubles(draw_specimen(NAO, seed), NAO, ["elastic gears"], np.random.default_rng(seed))
+    with closing(Body("nao", "mujoco", stranger, pose="walk-ready")) as body:
+        for _ in range(100):
+            body.step()
+        assert np.abs(body.world.robots[0].speeds).max() < 0.5

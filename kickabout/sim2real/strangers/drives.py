@@ -11,6 +11,7 @@ class ElasticGears(Trouble):
 
     OUTPUT_INERTIA = 0.4  # of the gears beyond the spring, as a share of the rotor's
     DAMPING = 0.1  # in the spring, as a share of the motor's own
+    FASTEST_SWING = 1.4  # rad of the spring's oscillation in a timestep; near 2 the steps would make it grow
 
     def __init__(self, rng: np.random.Generator) -> None:
         self._twist_at_stall = rng.uniform(0.04, 0.08)  # rad
@@ -18,6 +19,8 @@ class ElasticGears(Trouble):
     def embody(self, robot: SimulatedRobot, row: int) -> None:
         self._rotor_inertia = robot.armature[row].copy()
         robot.armature[row] *= self.OUTPUT_INERTIA
+        reduced_inertia = self._rotor_inertia * self.OUTPUT_INERTIA / (1 + self.OUTPUT_INERTIA)
+        self._stiffest = reduced_inertia * (self.FASTEST_SWING / robot.timestep) ** 2  # only small motors reach it
 
     def reset(self, robot: SimulatedRobot, row: int, rng: np.random.Generator) -> None:
         self._motor_angles = robot.angles[row].copy()
@@ -32,7 +35,7 @@ class ElasticGears(Trouble):
 
     def after_servos(self, robot: SimulatedRobot, row: int) -> None:
         servos = robot.servos.state[row]
-        spring = servos["stall"] * self._twist / self._twist_at_stall
+        spring = np.minimum(servos["stall"] / self._twist_at_stall, self._stiffest) * self._twist
         spring += self.DAMPING * servos["damping"] * self._twist_rate
         self._motor_speeds += robot.timestep * (robot.torques[row] - spring) / self._rotor_inertia
         self._motor_angles += robot.timestep * self._motor_speeds
