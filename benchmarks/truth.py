@@ -1,8 +1,8 @@
 """How true the simulator is.
 
-`servos` sets the Nao's joints beside real ones, and `torques` the Aibo's kicks. `agreement` scores each shipped skill
-on both engines and at a timestep 16 times finer, and `fresh` a newly trained kick. `strangers` sends each walk to
-robots whose kinds of trouble nothing was tuned on.
+`servos` sets the Nao's joints beside real ones, `cadence` its walks, and `torques` the Aibo's kicks. `agreement` scores
+each shipped skill on both engines and at a timestep 16 times finer, and `fresh` a newly trained kick. `strangers` sends
+each walk to robots whose kinds of trouble nothing was tuned on.
 """
 
 import argparse
@@ -34,17 +34,18 @@ LAGS = np.arange(0, 0.12, 0.001)  # s, that are tried
 FITTED_SHARE = 0.6  # of the hip's log, on which the servos' gain was chosen
 STEADY_FROM = 100  # cycles into a walk
 PITCH_JOINTS = [index for index, joint in enumerate(LEGS) if joint.endswith("Pitch") and "Yaw" not in joint]
+CLEARLY_BENT = 0.04  # rad
 FINER = 16
 SKILLS = (  # policy, env, its options, the measure, episodes
     ("aibo-kick-baseline", "AiboKickField-v0", {}, "distance_m", 60),
-    ("aibo-kick", "AiboKickField-v0", {}, "distance_m", 30),
+    ("aibo-kick", "AiboKickField-v0", {}, "distance_m", 60),
     ("aibo-kick-variable", "AiboKickField-v0", {}, "distance_m", 30),
     ("aibo-walk-baseline", "AiboWalk-v0", {"surface": "mixed"}, "speed_mps", 3),
     ("aibo-walk-adaptive", "AiboWalk-v0", {"surface": "mixed"}, "speed_mps", 3),
     ("nao-walk-baseline", "NaoWalk-v0", {"seconds": 8}, "speed_mps", 2),
     ("nao-walk", "NaoWalk-v0", {"seconds": 8}, "speed_mps", 2),
-    ("nao-omniwalk", "NaoOmniWalk-v0", {}, "tracking_error_mps", 2),
-    ("nao-omniwalk-ppo", "NaoOmniWalk-v0", {}, "tracking_error_mps", 2),
+    ("nao-omniwalk", "NaoOmniWalk-v0", {}, "tracking_error_mps", 8),
+    ("nao-omniwalk-ppo", "NaoOmniWalk-v0", {}, "tracking_error_mps", 8),
     ("nao-goalkeeper", "NaoGoalkeeper-v0", {}, "is_success", 30),
     ("nao-reach", "NaoReach-v0", {}, "score", 1),
 )
@@ -114,6 +115,27 @@ def servos(options):
         row(engine, f"{lags[0]:.0f}", spread(lags[1:], digits=0))
 
 
+def speed_and_cadence(task, name, seed):
+    """A step begins when the other knee is told to be clearly the more bent."""
+    differences = []
+
+    def note(rows, actions):
+        (targets,) = WALK.to_targets(actions)
+        differences.append(targets[LEGS.index("LKneePitch")] - targets[LEGS.index("RKneePitch")])
+
+    (walk,) = play(task, kickabout.load_policy(name), [seed], watch=note)
+    lifted = np.sign([each for each in differences if abs(each) > CLEARLY_BENT])
+    return walk["speed_mps"], np.count_nonzero(np.diff(lifted)) / task.seconds
+
+
+def cadence(options):
+    header("On 20 specimens", "Speed, cm/s", "Steps a second")
+    task = make_task("NaoWalk-v0", 1, engine="mujoco", specimen="random")
+    for name in ("nao-walk-baseline", "nao-walk"):
+        speeds, cadences = zip(*(speed_and_cadence(task, name, seed) for seed in fresh_seeds(0, 20)), strict=True)
+        row(name, spread(speeds, 100), spread(cadences))
+
+
 def figure(job):
     policy, (env, env_options, measure, episodes), engine, fineness = job
     with borrowed_task(Setting(env, "mujoco", options=env_options), 1) as task:
@@ -144,7 +166,7 @@ def agreement(options):
 
 def fresh(options):
     """Of kicks that `train kick` has just made on MuJoCo, with its defaults."""
-    test = ("AiboKickRamp-v0", {}, "score", 30)
+    test = ("AiboKickRamp-v0", {}, "score", 60)
     trained = ((seed, run("train kick", engine="mujoco", seed=seed, test_episodes=2)) for seed in range(3))
     scored = ((f"train kick --seed {seed}", policy, test) for seed, (_, policy) in trained)
     print_agreement(scored, options.workers)
@@ -203,7 +225,7 @@ def strangers(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (servos, torques, agreement, fresh, strangers)}
+    parts = {part.__name__: part for part in (servos, cadence, torques, agreement, fresh, strangers)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--only", default="", help="the policies whose names hold this")

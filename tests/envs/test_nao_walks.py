@@ -13,6 +13,7 @@ from kickabout.envs.nao_omniwalk.drill import WalkDrill
 from kickabout.envs.nao_omniwalk.drill_reward import ankle_height
 from kickabout.envs.nao_omniwalk.task import NaoOmniWalk
 from kickabout.envs.nao_walk import NaoWalk
+from kickabout.envs.rollouts import Setting, roll_out
 from kickabout.errors import InputError
 from kickabout.geometry import TRANSLATION, X, Y, Z
 from kickabout.robot_spec import FallLimits
@@ -112,3 +113,9 @@ def test_the_drills_ankle_height_agrees_with_the_robots_model(omniwalk, angles):
         ankle = next(body.name for body in bodies if body.joint and body.joint.name == f"{prefix}AnklePitch")
         from_hip = frames[ankle][TRANSLATION] - frames[f"{prefix}Pelvis"][TRANSLATION]
         assert ankle_height(upright, np.array(angles), foot) == pytest.approx(from_hip[Z], abs=1e-5)
+
+
+def test_the_fast_walk_holds_its_heading_on_robots_that_pull_aside():
+    """These three are stiff and lopsided, and with too little steering they walk in circles."""
+    walks = roll_out(Setting("NaoWalk-v0", "mujoco", "random"), kickabout.load_policy("nao-walk"), [35, 58, 65])
+    assert walks["speed_mps"].min() > 0.3

@@ -117,7 +117,7 @@ YAW_PER_YAW_PITCH = 1.43  # both feet together
 OPENING_SPLAY = -0.67  # share of two steps' turn that the toes make outward
 CLOSING_SPLAY = 0.33  # and inward
 MOST_HEADING_ERROR = 0.6  # rad that it will try to make up
-MOST_HEADING_CORRECTION = 0.5  # rad/s
+MOST_HEADING_CORRECTION = 0.14  # rad in a step, however short: the gears' play swallows some of each
 LEAST_PITCH_COSINE = 0.5  # keeps the yaw rate finite on a robot that lies down
 
 # Stopping
@@ -211,7 +211,7 @@ def _step_is_over(gait: np.record, state: np.record) -> bool:
 
 @kernel
 def _accelerate(gait: np.record, state: np.record, command: Command) -> None:
-    correction = _limited(-gait.heading_gain * state.heading_error, MOST_HEADING_CORRECTION)
+    correction = _limited(-gait.heading_gain * state.heading_error, MOST_HEADING_CORRECTION / gait.period)
     state.vx += _limited(command[FORWARD] - state.vx, gait.acceleration)
     state.vy += _limited(command[LEFTWARD] - state.vy, SIDE_ACCELERATION)
     state.turn += _limited(command[TURN] + correction - state.turn, TURN_ACCELERATION)
