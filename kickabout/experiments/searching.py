@@ -8,7 +8,7 @@ import numpy as np
 
 from kickabout.agents.optimisers import make_optimiser
 from kickabout.agents.search import search
-from kickabout.envs.rollouts import Setting
+from kickabout.envs.rollouts import Setting, Workers
 from kickabout.errors import InputError
 from kickabout.experiments.finals import Finals
 from kickabout.experiments.kick.options import TrainKick
@@ -69,10 +69,15 @@ def moved_to(env: str, start: Policy, given: RunOptions, interface: Interface | 
 
 
 def _scores_in_turn(
-    run: Run, phase: str, settings: Sequence[Setting], population: Policy, seeds: np.ndarray, trials: int
+    run: Run,
+    workers: Workers,
+    phase: str,
+    settings: Sequence[Setting],
+    population: Policy,
+    seeds: np.ndarray,
+    trials: int,
 ) -> np.ndarray:
     """The population has each candidate `trials` times in a row, and those take the settings in turn."""
-    workers = workers_for(run.options)
     turns = np.arange(len(seeds)) % trials % len(settings)
     scores = np.empty(len(seeds))
     for turn in np.unique(turns):
@@ -98,6 +103,7 @@ def optimise(
     """
     population, trials, step = tuning.overridden_by(options)
     rng = np.random.default_rng(options.seed)
+    workers = workers_for(options)
     optimiser = make_optimiser(options.agent, parameters.space, population, step, rng)
     start.save(run.writable("start.npz"))
     moved = moved_to(settings[0].env, start, run.given)
@@ -106,7 +112,7 @@ def optimise(
         candidates = start.using(parameters.skill(values))
         if perform:
             return perform(candidates, seeds)
-        return _scores_in_turn(run, "train", settings, candidates, seeds, trials)
+        return _scores_in_turn(run, workers, "train", settings, candidates, seeds, trials)
 
     def play_finals(values: np.ndarray, trials_each: int) -> list[np.ndarray]:
         finalists = start.using(parameters.skill(values.repeat(trials_each, axis=0)))
@@ -114,7 +120,7 @@ def optimise(
         scores = []
         for prefix, engine in engines_by_prefix(settings[0].engine).items():
             on_engine = [replace(setting, engine=engine) for setting in settings]
-            scores.append(_scores_in_turn(run, f"{prefix}finals", on_engine, finalists, seeds, trials_each))
+            scores.append(_scores_in_turn(run, workers, f"{prefix}finals", on_engine, finalists, seeds, trials_each))
         return scores
 
     finals = None if perform else Finals.within(options.budget, population * trials)
