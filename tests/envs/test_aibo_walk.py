@@ -70,7 +70,9 @@ def test_paws_sink_as_far_as_the_surface_says(engine):
         task.step(np.arange(4, dtype=np.int32), np.zeros((4, len(JOINTS))))
     heights = task.world.base.position[:, Z]
     sunk = heights[0] - heights
-    assert sunk == pytest.approx(sinks, rel=0.3, abs=8e-4)
+    # It stands on four points, and on up to eight as its forearms sink in. So it sinks by between all and half of that.
+    assert np.all(sunk >= np.array(sinks) / 2)
+    assert np.all(sunk <= np.array(sinks) + 8e-4)
     assert np.argsort(sunk).tolist() == np.argsort(sinks).tolist()
 
 

@@ -38,7 +38,7 @@ def comparable(result):
 
 @pytest.mark.parametrize("agent", ["cma", "policy-gradient", "hill-climb", "archive"])
 def test_training_improves_the_kick_on_fresh_seeds(command, agent):
-    sizes = ["--budget", 300, "--population", 20, "--test-episodes", 4]  # a wide batch is quicker for each kick
+    sizes = ["--budget", 300, "--population", 20, "--test-episodes", 12]  # a wide batch is quicker for each kick
     result = command("train", "kick", "--agent", agent, "--engine", "mujoco", "--specimen", "nominal", *sizes, *QUICK)
     assert result["episodes"] <= 300
     assert result["score"] > 1.5 * result["baseline_score"]

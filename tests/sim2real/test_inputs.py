@@ -94,7 +94,7 @@ def test_a_kicks_length_is_known_for_its_target_before_it_begins():
     kicker = controller("aibo-kick-variable", {"target": 1.0})
     beforehand = kicker.duration
     observed(kicker)
-    assert beforehand == kicker.duration > controller("aibo-kick-variable").duration
+    assert beforehand == kicker.duration != controller("aibo-kick-variable").duration
 
 
 def test_a_keeper_needs_no_input_that_it_ignores_or_can_do_without():

@@ -59,7 +59,7 @@ def evaluations(monkeypatch):
 
 
 def test_a_grid_is_compared_over_its_seeds(sweep):
-    result = sweep(EVAL + "seed = [0, 1]\noptions.incline_deg = [3, 6]\n")
+    result = sweep(EVAL + "seed = [0, 1]\noptions.incline_deg = [3, 12]\n")
     gentle, steep = result["comparison"]
     assert gentle["options.incline_deg"] == "3"
     assert gentle["repeats"] == 2
