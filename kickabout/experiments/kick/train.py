@@ -14,7 +14,7 @@ from kickabout.skills.aibo.keyframes import KICK
 from kickabout.skills.library import load_policy
 
 TITLE = "The Aibo's kick"
-# Each agent's best of the same grid, at 500 kicks from the baseline: benchmarks/kicks.py.
+# For 500 kicks from the baseline. benchmarks/kicks.py gives each agent the same grid.
 TUNINGS = {
     "archive": Tuning(population=10, trials=2, step=1.0),
     "cma": Tuning(population=6, trials=2, step=0.5),
