@@ -128,7 +128,8 @@ def search_table(seed):
 def flat(workers):
     sparse = [Case({"reward": "sparse"}, curriculum, 800) for curriculum in CURRICULA]
     shaped = [Case({"reward": "shaped"}, curriculum, 400) for curriculum in CURRICULA]
-    compare(FLAT, [*sparse, *shaped, Case(BINNED, "widening", 800)], seeds=5, workers=workers)
+    compare(FLAT, [*sparse, *shaped], seeds=5, workers=workers)
+    compare(FLAT, [Case(BINNED, "widening", 800)], seeds=16, workers=workers)  # these vary far more
     _, on_fresh_shots = max(each(search_table, range(4), workers))
     print(f"\nBest table of 4 searches: {on_fresh_shots:.1%}")
 

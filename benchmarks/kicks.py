@@ -11,6 +11,7 @@ from scipy import stats
 import kickabout
 from kickabout.agents.parameterisations import kick_parameters
 from kickabout.envs.rollouts import Setting, roll_out
+from kickabout.experiments.scoring.estimates import half_width
 from kickabout.skills.aibo.keyframes import Keyframes
 
 RAMP = "AiboKickRamp-v0"
@@ -116,10 +117,12 @@ def fleet(workers):
 
 
 def miss_as_shipped(name, engine):
-    targets = np.linspace(0.6, 3, 100)
+    """About one kick in ten is fluffed and misses by far, so the mean needs many."""
+    targets = np.linspace(0.6, 3, 1000)
     requests = [{"target_m": target} for target in targets]
     kicks = roll_out(Setting(FIELD, engine), kickabout.load_policy(name), range(len(targets)), options=requests)
-    return np.abs(kicks["distance_m"] - targets).mean()
+    misses = np.abs(kicks["distance_m"] - targets)
+    return f"{100 * misses.mean():.1f} ± {100 * half_width(misses):.1f}"
 
 
 def miss_when_calibrated(name, engine, specimen):
@@ -130,7 +133,7 @@ def miss_when_calibrated(name, engine, specimen):
 def variable(workers):
     header("Mean miss, cm", "Engine", "Nominal, as shipped", "Nominal, after 20 kicks", "5 specimens, after 20 kicks")
     for name, engine in product(("aibo-kick-variable", "aibo-kick-baseline"), ENGINES):
-        shipped = f"{100 * miss_as_shipped(name, engine):.1f}" if name == "aibo-kick-variable" else ""
+        shipped = miss_as_shipped(name, engine) if name == "aibo-kick-variable" else ""
         nominal = miss_when_calibrated(name, engine, "nominal")
         specimens = [miss_when_calibrated(name, engine, specimen) for specimen in range(2000, 2005)]
         row(name, engine, shipped, f"{100 * nominal:.1f}", spread(specimens, 100))
