@@ -16,8 +16,8 @@ from kickabout.skills.library import load_policy
 TITLE = "The Aibo's kick"
 # For 500 kicks from the baseline. benchmarks/kicks.py gives each agent the same grid.
 TUNINGS = {
-    "archive": Tuning(population=10, trials=2, step=1.0),
-    "cma": Tuning(population=6, trials=2, step=0.5),
+    "archive": Tuning(population=10, trials=2, step=0.5),
+    "cma": Tuning(population=10, trials=2, step=1.0),
     "policy-gradient": Tuning(population=6, trials=2, step=0.5),
     "hill-climb": Tuning(population=10, trials=2, step=1.0),
     "genetic": Tuning(population=10, trials=2, step=1.0),  # not tuned
