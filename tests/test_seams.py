@@ -1,6 +1,7 @@
 """What ships has no privilege: shared code asks a skill what it does, and a spec what its robot is."""
 
 import ast
+from functools import cache
 
 import pytest
 from places import ROOT
@@ -13,11 +14,17 @@ PACKAGE = ROOT / "kickabout"
 ROBOTS = {folder.name for folder in (PACKAGE / "assets/robots").iterdir()}
 
 
+@cache
+def nodes_of(path):
+    return list(ast.walk(ast.parse(path.read_text("utf-8"))))
+
+
 def nodes_in(*folders):
     for folder in folders:
         for path in sorted((PACKAGE / folder).rglob("*.py")):
-            for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-                yield path.relative_to(PACKAGE).as_posix(), node
+            name = path.relative_to(PACKAGE).as_posix()
+            for node in nodes_of(path):
+                yield name, node
 
 
 def files_that_say(words):

@@ -36,7 +36,7 @@ def comparable(result):
     return {name: value for name, value in result.items() if name not in ("seconds", "out", "report")}
 
 
-@pytest.mark.parametrize("agent", ["cma", "policy-gradient", "hill-climb", "archive"])
+@pytest.mark.parametrize("agent", ["archive", "policy-gradient"])  # benchmarks/kicks.py has the others too
 def test_training_improves_the_kick_on_fresh_seeds(command, agent):
     sizes = ["--budget", 300, "--population", 20, "--test-episodes", 12]  # a wide batch is quicker for each kick
     result = command("train", "kick", "--agent", agent, "--engine", "mujoco", "--specimen", "nominal", *sizes, *QUICK)

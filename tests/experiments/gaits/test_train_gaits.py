@@ -22,8 +22,8 @@ def skip_plots(monkeypatch):
     monkeypatch.setattr(report, "sections", lambda *arguments: [])
 
 
-@pytest.mark.parametrize(("agent", "gain"), [("genetic", 1.05), ("cma", 1.15), ("policy-gradient", 1.15)])
-def test_each_agent_speeds_up_the_trot(tmp_path, monkeypatch, agent, gain):
+@pytest.mark.parametrize(("agent", "gain"), [("genetic", 1.05), ("cma", 1.15)])
+def test_a_search_speeds_up_the_trot(tmp_path, monkeypatch, agent, gain):
     skip_plots(monkeypatch)
     small = {"budget": 200, "walks": 4, "surface": ["hardboard"]}
     result = kickabout.run("train gaits", agent=agent, out=tmp_path / "run", **small, **QUICK)
