@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 import kickabout
+from kickabout.experiments.scoring.estimates import half_width
 from kickabout.experiments.workers import local_workers
 from kickabout.skills.policy import Policy
 
@@ -31,6 +32,12 @@ def spread(values: Iterable[float], scale: float = 1, digits: int = 1) -> str:
     """The median, then the least and the most."""
     least, median, most = scale * np.percentile(list(values), [0, 50, 100])
     return f"{median:.{digits}f} ({least:.{digits}f} to {most:.{digits}f})"
+
+
+def interval(values: Sequence[float] | np.ndarray, scale: float = 100, digits: int = 1) -> str:
+    """The mean, and its 95% interval."""
+    values = np.asarray(values, float)
+    return f"{scale * values.mean():.{digits}f} ± {scale * half_width(values):.{digits}f}"
 
 
 def row(*cells: object) -> None:

@@ -5,13 +5,13 @@ import tempfile
 from itertools import product
 
 import numpy as np
-from common import each, header, row, run, spread
+from common import each, header, interval, row, run, spread
 from scipy import stats
 
 import kickabout
 from kickabout.agents.parameterisations import kick_parameters
 from kickabout.envs.rollouts import Setting, roll_out
-from kickabout.experiments.scoring.estimates import half_width
+from kickabout.experiments.kick.requests import LONGEST_REQUEST, SHORTEST_REQUEST
 from kickabout.skills.aibo.keyframes import Keyframes
 
 RAMP = "AiboKickRamp-v0"
@@ -118,11 +118,10 @@ def fleet(workers):
 
 def miss_as_shipped(name, engine):
     """About one kick in ten is fluffed and misses by far, so the mean needs many."""
-    targets = np.linspace(0.6, 3, 1000)
+    targets = np.linspace(SHORTEST_REQUEST, LONGEST_REQUEST, 1000)
     requests = [{"target_m": target} for target in targets]
     kicks = roll_out(Setting(FIELD, engine), kickabout.load_policy(name), range(len(targets)), options=requests)
-    misses = np.abs(kicks["distance_m"] - targets)
-    return f"{100 * misses.mean():.1f} ± {100 * half_width(misses):.1f}"
+    return interval(np.abs(kicks["distance_m"] - targets))
 
 
 def miss_when_calibrated(name, engine, specimen):

@@ -8,11 +8,10 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from common import header, row, run
+from common import header, interval, row, run
 
 import kickabout
 from kickabout.envs.rollouts import Setting, play, roll_out
-from kickabout.experiments.scoring.estimates import half_width
 from kickabout.skills.policy import Policy
 
 UNSEEN = Setting("NaoOmniWalk-v0", "pybullet", "random")
@@ -24,7 +23,7 @@ COLUMNS = ("Tracking error (cm/s)", "Worst episode (cm/s)", "Stayed up")
 
 
 def cells(errors: np.ndarray, fell: np.ndarray) -> tuple[str, str, str]:
-    mean = f"{100 * errors.mean():.2f} ± {100 * half_width(errors):.2f}"
+    mean = interval(errors, digits=2)
     worst = f"{100 * errors.max():.1f}"
     stayed_up = f"{(~fell).sum()} of {len(fell)}"
     return mean, worst, stayed_up

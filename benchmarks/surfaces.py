@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import header, row, run
+from common import header, interval, row, run
 from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit, cross_val_score
 
 import kickabout
@@ -20,7 +20,6 @@ from kickabout.experiments.gaits.courses import mixed_course, novel_course
 from kickabout.experiments.gaits.floor_scores import ONE_SECOND, TWO_SECONDS, changes_in, walk_records
 from kickabout.experiments.gaits.floor_walks import walk, with_gaps
 from kickabout.experiments.gaits.walkers import Adaptive, Explorer, Oracle
-from kickabout.experiments.scoring.estimates import half_width
 from kickabout.experiments.workers import local_workers
 from kickabout.models import SurfaceClassifier
 from kickabout.physics.engines import FASTEST_ENGINE
@@ -35,11 +34,6 @@ METHODS = ("auto", "prediction", "periodogram")
 INCLINES_DEG = (-10, -5, 0, 5, 10)
 WINDOW = 62  # samples in 2 s
 TRAINING_WALKS_FOR_EACH_TESTED = 3
-
-
-def interval(values, scale=100):
-    values = np.asarray(values, float)
-    return f"{scale * values.mean():.1f} ± {scale * half_width(values):.1f}"
 
 
 def score_gaits(skill, setting, seeds, workers):

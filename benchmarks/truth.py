@@ -24,6 +24,7 @@ from kickabout.assets import load_robot
 from kickabout.envs.core.catalogue import make_task
 from kickabout.envs.core.gym_env import ONLY_ROW
 from kickabout.envs.rollouts import Setting, borrowed_task, play, roll_out
+from kickabout.experiments.kick.requests import LONGEST_REQUEST, SHORTEST_REQUEST
 from kickabout.physics.engines import ENGINES
 from kickabout.physics.specimen import nominal_specimen
 from kickabout.seeds import FIRST_FINAL_STRANGER, fresh_seeds
@@ -49,7 +50,6 @@ SKILLS = (  # policy, env, its options, the measure, episodes
     ("nao-goalkeeper", "NaoGoalkeeper-v0", {}, "is_success", 30),
     ("nao-reach", "NaoReach-v0", {}, "score", 1),
 )
-REQUESTS = (0.6, 3.0)  # m, for the variable kick
 WALKS = (
     "nao-walk-baseline",
     "nao-walk",
@@ -141,7 +141,8 @@ def figure(job):
     with borrowed_task(Setting(env, "mujoco", options=env_options), 1) as task:
         timestep = task.world.scene.timestep / fineness
     is_variable = env == "AiboKickField-v0" and "target" in policy.skill.input_ranges()
-    requests = [{"target_m": each} for each in np.linspace(*REQUESTS, episodes)] if is_variable else None
+    targets = np.linspace(SHORTEST_REQUEST, LONGEST_REQUEST, episodes)
+    requests = [{"target_m": each} for each in targets] if is_variable else None
     setting = Setting(env, engine, options=env_options | {"timestep_s": timestep})
     return roll_out(setting, policy, fresh_seeds(0, episodes), options=requests)[measure].mean()
 

@@ -85,7 +85,9 @@ def test_the_first_releases_trials_are_not_repeated(lab):
 
 def test_a_trial_is_never_read_back_for_another_policy(lab, monkeypatch):
     interrupted(lab, "Trial 7", "train kick", out="old", **KICKS)
-    monkeypatch.setitem(train_kick.TUNINGS, "archive", train_kick.Tuning(20, 1, 1.0))  # other kicks from the same seed
+    usual = train_kick.TUNINGS["archive"]
+    wider = usual._replace(step=2 * usual.step)  # gives other kicks from the same seed
+    monkeypatch.setitem(train_kick.TUNINGS, "archive", wider)
     with pytest.raises(InputError, match="tried another policy"):
         kickabout.run("resume", run="old")
     assert not lab.moved
