@@ -198,7 +198,7 @@ def gsl(options: argparse.Namespace) -> None:
         serving(start, "lola", "pybullet", "--specimen", options.specimen) as (server, url),
     ):
         operator = ScriptedOperator(server)
-        words = ["--robot", url, "--engine", "mujoco", "--rounds", 1, "--budget", 20, "--workers", 1, "--no-videos"]
+        words = ["--robot", url, "--rounds", 1, "--budget", 20, "--workers", 1, "--no-videos"]
         words += ["--out", Path(folder, "run"), "--json"]
         with started(*KICKABOUT, "gsl", *words, stdin=operator.terminal) as learner:
             last_words = operator.attend(learner)

@@ -34,7 +34,7 @@ from kickabout.envs.rollouts import Setting, Workers, roll_out
 from kickabout.experiments.workers import local_workers
 from kickabout.physics.engines.bullet.client import bullet
 from kickabout.sim2real.grounding import Grounder
-from kickabout.sim2real.grounding.gsl import SHORT_WALK
+from kickabout.sim2real.grounding.gait_search import SHORT_WALK
 from kickabout.sim2real.grounding.simulated_trials import record_simulation
 
 HERE = Path(__file__).resolve().parent

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from kickabout.sim2real.links.qi_session import PYTHON_VARIABLE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+# Collecting at Python's usual pace, with so many libraries loaded, takes 7% of the tests' time.
+gc.set_threshold(50_000)
 
 QI_PYTHON = ROOT / ".venv-qi/bin/python"  # which `make test` sets up where it can
 if QI_PYTHON.exists():

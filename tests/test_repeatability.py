@@ -44,7 +44,7 @@ def grounding(method):
     base = Setting("NaoWalk-v0", "mujoco", options={"seconds": 3.5})
     grounder = Grounder(method, base, np.random.default_rng(0), Workers(), members=12)
     grounder.ground(explorer, recordings)
-    return grounder.ensemble.table() if grounder.ensemble else grounder.model.weights
+    return grounder.ensemble.scores if grounder.ensemble else grounder.joint_model().weights
 
 
 def lwpr_predictions():
@@ -92,13 +92,20 @@ def test_cma_does_not_depend_on_which_eigenvectors_lapack_picks(monkeypatch):
 
 @pytest.mark.parametrize("method", ["fit-randomise", "gat"])
 def test_a_grounding_does_not_depend_on_the_last_bits_of_its_fits(method, monkeypatch):
-    expected, solve = grounding(method), np.linalg.solve
+    expected = grounding(method)
+    solve = np.linalg.solve
+    svd = np.linalg.svd
+
+    def another_svd(matrix, **options):
+        left, sizes, right = svd(matrix, **options)
+        return -left, sizes, -right * (1 + 1e-14)  # the signs are arbitrary too
 
     def another_lapack(matrices, sides):
         is_joint_fit = matrices.ndim == 3  # the skeleton solves one matrix at a time
         return solve(matrices, sides) * (1 + 1e-14 * is_joint_fit)
 
     monkeypatch.setattr(np.linalg, "solve", another_lapack)
+    monkeypatch.setattr(np.linalg, "svd", another_svd)
     assert np.array_equal(grounding(method), expected)
 
 

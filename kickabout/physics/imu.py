@@ -30,6 +30,7 @@ IMU = np.dtype(
     [
         ("gyro_scale", np.float64, 3),
         ("gyro_offset", np.float64, 3),
+        ("tilt_offset", np.float64, 2),
         ("cycle", np.int64),
         ("last_velocity", np.float64, 3),  # of the base
         # The latest readings, in the base's frame:
@@ -54,6 +55,7 @@ def imu_make(spec: RobotSpec, scene: Scene) -> np.ndarray:
 def reset_imu(imu: np.void, specimen: Specimen, base: np.ndarray) -> None:
     imu["gyro_scale"] = specimen.gyro_scale
     imu["gyro_offset"] = specimen.gyro_offset
+    imu["tilt_offset"] = specimen.tilt_offset
     imu["cycle"] = 0
     imu["last_velocity"] = base[VELOCITY]
 
@@ -107,4 +109,6 @@ def update_imu(
 @kernel
 def roll_and_pitch(imu: np.record) -> tuple[float, float]:
     x, y, z = vector(imu.up)
-    return math.atan2(y, z), math.atan2(-x, math.hypot(y, z))
+    roll = math.atan2(y, z)
+    pitch = math.atan2(-x, math.hypot(y, z))
+    return roll + imu.tilt_offset[X], pitch + imu.tilt_offset[Y]

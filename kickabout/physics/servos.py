@@ -16,7 +16,7 @@ RATED_RISE = 75.0  # degC above ambient at the continuous torque; estimate
 COPPER = 0.0039  # rise in winding resistance per degC
 CUT_OUT = 76.0  # degC at which firmware cuts the stiffness
 CUT_DUTY = 0.3  # estimate
-DELAY_ROOM = 2  # times the spec's longest delay, since a fitted one may lie beyond it
+DELAY_ROOM = 4  # times the spec's longest delay, since a fitted one takes in the sensors' too
 
 SERVO = np.dtype(
     [
@@ -154,7 +154,7 @@ class Servos:
         self._delay[row] = specimen.delay / self._timestep + 0.5
         state = self.state[row]
         state["stall"] = self._stall * specimen.strength[self._in_spec]
-        state["damping"] = state["stall"] / self._top_speed
+        state["damping"] = state["stall"] / (specimen.top_speed * self._top_speed)
         state["most_torque"] = self._share * specimen.usable_torque[self._in_spec]
         state["full_drive_error"] = self._full_drive_error / specimen.gain
         state["gear_loss"] = specimen.gear_loss
@@ -166,7 +166,7 @@ class Servos:
         # The damping acts on the speed of the last timestep. Half a timestep's worth of it as inertia makes that the
         # mean of the last and the next, and a whole one keeps a joint with no rotor from ringing.
         lagging = state["damping"] * self._timestep
-        self._articulation.armature[row] = np.maximum(self._rotor_inertia + lagging / 2, lagging)
+        self._articulation.armature[row] = np.maximum(specimen.inertia * self._rotor_inertia + lagging / 2, lagging)
 
     def reset(self, row: int, targets: np.ndarray) -> None:
         self.targets[row] = targets

@@ -59,7 +59,7 @@ class SimulatedRobot:
         self.player = self.skeleton.player
         self.spec = self.player.robot
         self.nominal = nominal_specimen(self.spec)
-        self._specimens: list[Specimen | None] = [None] * engine.size
+        self.specimens: list[Specimen | None] = [None] * engine.size
         self._troubles: dict[int, tuple[Trouble, ...]] = {}  # by row, where it has any
         self.timestep = engine.scene.timestep
 
@@ -105,7 +105,7 @@ class SimulatedRobot:
         return base
 
     def embody(self, row: int, specimen: Specimen) -> None:
-        if specimen is self._specimens[row] and specimen is not None:
+        if specimen is self.specimens[row] and specimen is not None:
             return
         self._check_fits(specimen)
         self.servos.embody(row, specimen)
@@ -115,7 +115,7 @@ class SimulatedRobot:
             for trouble in self._troubles[row]:
                 trouble.embody(self, row)
         self._articulation.embody(row, specimen)
-        self._specimens[row] = specimen
+        self.specimens[row] = specimen
 
     def _check_fits(self, specimen: Specimen) -> None:
         if not isinstance(specimen, Specimen):

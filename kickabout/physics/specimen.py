@@ -1,6 +1,6 @@
 """One individual robot, drawn from a seed within the ranges of its spec."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 
@@ -32,6 +32,11 @@ class Specimen:
     gear_loss: float  # share of the motors' torque
     usable_torque: np.ndarray  # Nm
     gyro_offset: np.ndarray  # rad/s
+    # Only a fit to a robot's logs changes these, since nothing is known of how they vary:
+    _: KW_ONLY
+    inertia: float = 1.0  # scale on every rotor's
+    top_speed: float = 1.0  # scale on every motor's
+    tilt_offset: tuple[float, float] = (0.0, 0.0)  # rad that the IMU adds to the roll and the pitch
 
 
 def _middle(bounds: tuple[float, float]) -> float:

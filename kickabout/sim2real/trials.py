@@ -7,9 +7,11 @@ from typing import Protocol
 import numpy as np
 
 from kickabout.robot import Robot, Sensors
+from kickabout.robot_spec import RobotSpec
 from kickabout.sim2real.logs import JointLog, Run
 from kickabout.skills.interface import Interface
 from kickabout.skills.loop import Actor, sense_and_act
+from kickabout.skills.pacing import paced
 from kickabout.skills.policy import Policy
 
 
@@ -17,6 +19,13 @@ from kickabout.skills.policy import Policy
 class Recording:
     readings: np.ndarray  # (frames, observation size); each is sensed before the same frame's targets are sent
     targets: np.ndarray  # (frames, joints)
+
+    def as_sent(self, interface: Interface, spec: RobotSpec) -> Recording:
+        """With the targets held to the motors' speeds. A robot's are already, and a simulator's are those asked for."""
+        joints = interface.joints
+        wanted = np.ascontiguousarray(self.targets, float)
+        sent = paced(wanted, np.array(interface.start), spec.strides(joints), *spec.limits(joints))
+        return Recording(self.readings, sent)
 
 
 @dataclass(frozen=True, eq=False)

@@ -79,6 +79,7 @@ def test_every_part_of_a_specimen_has_an_effect(engine):
 
     nominal = swaying(world.nominal)
     assert np.array_equal(swaying(nominal_specimen(NAO)), nominal)
+    drawn = replace(drawn, inertia=1.3, top_speed=0.8, tilt_offset=(0.01, 0.0))  # which only a fit changes
     for field in fields(Specimen):
         changed = replace(world.nominal, **{field.name: getattr(drawn, field.name)})
         assert not np.array_equal(swaying(changed), nominal), field.name

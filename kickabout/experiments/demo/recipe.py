@@ -12,7 +12,7 @@ from kickabout.experiments.runs.folder import Record, Run
 PARTS: dict[str, tuple[str, dict[str, Any]]] = {  # from a folder's name to its command and options
     "kick": ("train kick", {"budget": 1000, "test_episodes": 30}),
     "goalkeeper": ("train goalkeeper", {"budget": 1500, "test_episodes": 60}),
-    "walk": ("gsl", {"robot": "standin:1", "budget": 40, "rounds": 2, "generations": 15}),
+    "walk": ("gsl", {"robot": "standin:1", "budget": 40, "rounds": 4, "generations": 6, "population": 32}),
 }
 FIGURES = ("episodes", "baseline_score", "score", "baseline_speed_mps", "speed_mps", "robot_trials", "robot_falls")
 

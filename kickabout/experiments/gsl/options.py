@@ -6,7 +6,7 @@ from pydantic import Field
 
 from kickabout.experiments.ground.options import ModelKind
 from kickabout.experiments.options import ROBOT_HELP, Engine, RunOptions, Source
-from kickabout.physics.engines import DEFAULT_ENGINE
+from kickabout.physics.engines import FASTEST_ENGINE
 
 ENV = "NaoWalk-v0"
 
@@ -16,17 +16,17 @@ class Gsl(RunOptions):
 
     robot: str = Field(description=ROBOT_HELP)
     yes: bool = Field(False, description="move a real robot without asking first")
-    engine: Engine = Field(DEFAULT_ENGINE, description="the simulator; a stand-in runs on the other engine")
+    engine: Engine = Field(FASTEST_ENGINE, description="the simulator; a stand-in runs on the other engine")
     start: Source = Field("nao-walk-baseline", alias="from", description="the gait to start from")
-    budget: int = Field(120, ge=16, le=10_000, description="robot trials, exploration included")
+    budget: int = Field(60, ge=16, le=10_000, description="robot trials, exploration included")
     method: Literal["fit-randomise", "fit", "gat", "stochastic-gat", "blend", "randomise", "none"] = Field(
         "fit-randomise", description="how the simulator is grounded"
     )
     model: ModelKind | None = Field(None, description="joint model for blend and GAT; m5p and arx by default")
     servos: Literal["nominal", "ideal"] = Field("nominal", description="of the simulator, for none, blend and GAT")
-    rounds: int = Field(4, ge=1, le=100, description="at most")
-    generations: int = Field(25, ge=1, le=1000, description="of CMA-ES in a round")
-    population: int = Field(20, ge=3, le=10_000, description="gaits a generation")
+    rounds: int = Field(16, ge=1, le=100, description="at most")
+    generations: int = Field(8, ge=1, le=1000, description="of CMA-ES in a round")
+    population: int = Field(48, ge=3, le=10_000, description="gaits a generation")
     weights: dict[str, Annotated[float, Field(ge=0, le=100)]] = Field(
         {}, description="how freely a gait parameter moves, as NAME=VALUE; 0 freezes it"
     )

@@ -22,7 +22,9 @@ from kickabout.experiments.workers import progress, workers_for
 from kickabout.physics.engines import ENGINES
 from kickabout.sim2real.grounding import Grounder
 from kickabout.sim2real.grounding.bench import Bench, Candidate, walk
-from kickabout.sim2real.grounding.gsl import SEARCH_TRIALS, SHORT_WALK, Plan, learn
+from kickabout.sim2real.grounding.findings import findings
+from kickabout.sim2real.grounding.gait_search import SHORT_WALK, Plan
+from kickabout.sim2real.grounding.gsl import learn
 from kickabout.sim2real.links.urls import simulated_robot
 from kickabout.skills.nao.gait import WALK
 from kickabout.skills.policy import Policy
@@ -61,8 +63,9 @@ def _add_earlier_bests(run: Run, bench: Bench, start: Candidate) -> None:
         gait = walk(candidate.parameters)
         for saved in timed:
             if saved.tried(gait):
-                candidate.note(bench.perform("candidate", gait, np.inf))  # read back, so it costs none of the budget
-        if candidate.speeds:
+                trial = bench.perform("candidate", gait, np.inf)  # read back, so it costs none of the budget
+                candidate.trials.append(trial)
+        if candidate.trials:
             bench.tried.append(candidate)
 
 
@@ -87,10 +90,9 @@ def execute(options: Gsl, run: Run) -> Record:
     ungrounded = Setting(ENV, options.engine, servos, options={"seconds": SHORT_WALK})
     grounder = Grounder(options.method, ungrounded, rng, workers, options.model)
     plan = Plan(options.rounds, options.generations, options.population, options.weights)
-    most_episodes = plan.rounds * plan.generations * plan.population * SEARCH_TRIALS
     with (
         open_robot(options.robot, ENV, WALK, ENGINES[options.engine].other, options.yes) as (robot, referee),
-        progress("Grounding and optimising", most_episodes) as show_progress,
+        progress("Grounding and optimising", plan.most_episodes) as show_progress,
     ):
         bench = Bench(recorded_trials(run, robot, referee), options.budget)
         simulator = _RecordedSimulator(run, workers, show_progress)
@@ -99,9 +101,19 @@ def execute(options: Gsl, run: Run) -> Record:
         _add_earlier_bests(run, bench, start)
         final = bench.confirm(start)
     save(final, "policy.npz")
-    if grounder.model:
-        grounder.model.save(run.writable("joint_model.npz"))
-    return _result(options, bench, start, final, simulator.episodes)
+    if model := grounder.joint_model():
+        model.save(run.writable("joint_model.npz"))
+    return _result(options, bench, start, final, simulator.episodes) | _what_was_learned(grounder)
+
+
+def _what_was_learned(grounder: Grounder) -> Record:
+    if not grounder.ensemble:
+        return {}
+    return {
+        "findings": findings(grounder.ensemble) if grounder.is_trusted else None,
+        "ungrounded_joint_errors_rad": [check.ungrounded for check in grounder.checks],
+        "grounded_joint_errors_rad": [check.grounded for check in grounder.checks],
+    }
 
 
 def _result(options: Gsl, bench: Bench, start: Candidate, final: Candidate, episodes: int) -> Record:

@@ -10,8 +10,10 @@ from kickabout.skills.nao.gait import WALK, Gait
 from kickabout.skills.policy import Policy
 from kickabout.skills.simple import Dithered
 
-MOST_FALLS = 8  # in a whole run
-LEARNING_FALLS = MOST_FALLS - 2  # after which the robot is spared any new gait; confirming one may cost a fall too
+MOST_FALLS = 4  # in a whole run
+LEARNING_FALLS = MOST_FALLS - 1  # after which the robot is spared any new gait; confirming one may cost a fall too
+RISK_COST = 0.5  # a gait that falls in 10% of the simulator's stressed walks is worth 5% less
+PREDICTION_WEIGHT = 1  # walks that a prediction counts for, since a stopwatch cannot tell close gaits apart
 
 
 def walk(parameters: np.ndarray, dither: float = 0.0) -> Policy:
@@ -24,17 +26,32 @@ def walk(parameters: np.ndarray, dither: float = 0.0) -> Policy:
 class Candidate:
     parameters: np.ndarray
     round: int
-    predicted: float | None = None  # m/s over the course in the grounded simulator, a fall counting as 0
-    speeds: list[float] = field(default_factory=list)  # by stopwatch, a fall counting as 0
-    fell: bool = False
+    predicted: float | None = None  # m/s over the course, before the robot tried it
+    risk: float = 0.0  # share of the simulator's stressed walks in which it falls
+    trials: list[Trial] = field(default_factory=list)
+
+    @property
+    def fell(self) -> bool:
+        return any(trial.fell for trial in self.trials)
+
+    @property
+    def speeds(self) -> list[float]:
+        """By stopwatch, a fall counting as 0."""
+        return [0.0 if trial.fell else trial.value for trial in self.trials]
 
     @property
     def speed(self) -> float:
         return float(np.mean(self.speeds))
 
-    def note(self, trial: Trial) -> None:
-        self.speeds.append(0.0 if trial.fell else trial.value)
-        self.fell = self.fell or trial.fell
+    @property
+    def expected(self) -> float:
+        """The speed that the stopwatch and the prediction together point to."""
+        predictions = [] if self.predicted is None else [self.predicted] * PREDICTION_WEIGHT
+        return float(np.mean(self.speeds + predictions))
+
+    @property
+    def worth(self) -> float:
+        return 0.0 if self.fell else self.expected * (1 - RISK_COST * self.risk)
 
     def beats(self, other: Candidate) -> bool:
         return not self.fell and self.speed > other.speed
@@ -54,12 +71,12 @@ class Bench:
     @property
     def repeats(self) -> int:
         """Timed walks for each new gait."""
-        return int(np.clip(self.budget // 20, 2, 4))
+        return int(np.clip(self.budget // 20, 2, 3))
 
     @property
     def confirmations(self) -> int:
         """Fresh walks for the gait that is chosen."""
-        return int(np.clip(self.budget // 7, 3, 16))
+        return int(np.clip(self.budget // 6, 3, 16))
 
     @property
     def spare(self) -> int:
@@ -79,19 +96,19 @@ class Bench:
 
     def time(self, purpose: str, candidate: Candidate, walks: int) -> Candidate:
         """One fall rejects a gait, and ends its walks."""
-        while len(candidate.speeds) < walks and not candidate.fell:
-            candidate.note(self.trial(purpose, walk(candidate.parameters)))
+        while len(candidate.trials) < walks and not candidate.fell:
+            candidate.trials.append(self.trial(purpose, walk(candidate.parameters)))
         return candidate
 
     def confirm(self, start: Candidate) -> Candidate:
-        """The fastest gait that stays up through fresh walks and beats the start in them, or else the start."""
+        """The best gait that stays up through fresh walks and beats the start in them, or else the start."""
         fewest_walks = max(self.confirmations // 2, 2)
-        for candidate in sorted(self.tried, key=lambda each: -each.speed):
+        for candidate in sorted(self.tried, key=lambda each: -each.worth):
             walks = min(self.confirmations, self.budget - self.trials)
             if self.falls >= MOST_FALLS or walks < fewest_walks:
                 break
             if candidate.beats(start):
-                fresh = self.time("confirm", replace(candidate, speeds=[]), walks)
+                fresh = self.time("confirm", replace(candidate, trials=[]), walks)
                 if fresh.beats(start):
                     return fresh
         return start

@@ -1,69 +1,49 @@
-"""Grounded simulation learning (Farchy, Barrett, MacAlpine and Stone): ground, optimise, guide."""
+"""Grounded simulation learning, after Farchy, Barrett, MacAlpine and Stone: ground, optimise, try, and again.
 
-from collections.abc import Callable, Iterator, Mapping
+Each step is only as long as the simulator has earned by predicting the last one.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kickabout.agents.optimisers import Cma
-from kickabout.agents.parameterisations import weighted
-from kickabout.agents.search import search
-from kickabout.envs.rollouts import Episodes, Setting
 from kickabout.errors import InputError
 from kickabout.seeds import training_seeds
 from kickabout.sim2real.grounding.bench import Bench, Candidate, walk
+from kickabout.sim2real.grounding.evidence import Evidence
+from kickabout.sim2real.grounding.gait_search import SHORT_WALK, GaitSearch, Plan, Simulate
 from kickabout.sim2real.grounding.grounder import Grounder
-from kickabout.sim2real.trials import Recording
-from kickabout.skills.nao.gait import PARAMETERS, SPEED, WALK
+from kickabout.skills.nao.gait import SPEED
 from kickabout.skills.policy import Policy
 
-SHORT_WALK = 6.0  # s; of an exploration, and of an episode of the search
-VETTING_WALK = 15.0  # s
-EXPLORATIONS = 3  # in a round
-DITHER = 0.025  # rad; while exploring, and at first in the search, where it makes gaits keep a margin
-BOLDER = 0.75  # on that margin, after a round without a fall
-WARIER = 1.4  # and after one with
-SEARCH_TRIALS = 2  # simulated episodes for each gait of the search
-VETTING_TRIALS = 10  # and for each one on the shortlist
-SHORTLIST = 4  # gaits that are taken from a round's search
-CAUTIOUS_SPEED = 0.88  # share of its speed at which each of them is vetted too
-CANDIDATES = 3  # gaits that are tried on the robot in a round
-FALL_COST = 3.0  # in vetting, a 10% chance of a fall costs 30% of the speed
-CHANCES = 2  # rounds that an open gait gets to lead to a better one
+MEASURE = "timed_speed_mps"  # what the stopwatch gives, in the task's summary
 
-# How a round's trials change the logarithm of each parameter's step.
-GUIDING_RATE = 0.3
-NARROWING = 0.2  # of every parameter, whatever the trials say
-LARGEST_CHANGE = 3  # times a gait's mean change, past which a parameter gets no more of the credit
-FOCUS_RANGE = (0.3, 2.0)
+FIRST_EXPLORATIONS = 3  # and then one after each fall
+DITHER = 0.025  # rad of noise on the targets while exploring
+STRONG_DITHER = 0.04
+VARIATIONS = 3  # of the best gait, that are considered for an exploration
 
-# Plays a population in a simulator and records it, under the name of a phase.
-Simulate = Callable[[str, Setting, Policy, np.ndarray], Episodes]
+# The margin is the noise on the targets, in rad, under which gaits are searched and vetted.
+FIRST_MARGIN = 0.025
+WIDEST_MARGIN = 0.06
+WIDENING = 1.3
+SEARCH_STRESS = 1.4  # on the margin while searching, since a search goes on until its gaits begin to fall
+EXPLAINED = 0.25  # risk at which the simulator counts as knowing why a gait fell
 
+VETTING_WALK = 8.0  # s
+VETTING_TRIALS = 40
+MOST_RISK = 0.05  # of a gait that is tried on the robot
+LEAST_GAIN = 0.015  # in worth, for which it is asked to
+CAUTION = (0.93, 0.8)  # shares of the speed that is within reach, at which a gait that is too bold is vetted again
+IDLE_ROUNDS = 4  # in a row with nothing worth trying, after which the search has no more to give
 
-@dataclass(frozen=True)
-class Plan:
-    rounds: int
-    generations: int  # few, because a deep search finds the simulator's quirks
-    population: int
-    weights: Mapping[str, float]  # the user's; 0 freezes a parameter
-
-
-def _verdict(candidate: Candidate, parent: Candidate) -> float:
-    if candidate.fell:
-        return -1.0
-    return 1.0 if candidate.beats(parent) else -0.3
-
-
-def guide(focus: np.ndarray, parent: Candidate, tried: list[Candidate]) -> np.ndarray:
-    """Widens the search along changes that paid on the robot, and narrows it along those that did not."""
-    steps = np.array([parameter.step for parameter in PARAMETERS.values()])
-    for candidate in tried:
-        change = np.abs(candidate.parameters - parent.parameters) / steps
-        credit = np.minimum(change / (change.mean() or 1), LARGEST_CHANGE)
-        growth = GUIDING_RATE * _verdict(candidate, parent) / len(tried) * credit - NARROWING / len(tried)
-        focus = focus * np.exp(growth)
-    return np.clip(focus, *FOCUS_RANGE).round(6)  # the last bits of NumPy's exp differ between processors
+# The reach is the most that a step may add to the speed, as a share of it.
+LONGEST_REACH = 0.6
+SHORTEST_REACH = 0.05
+CLOSE = 0.07  # error of a prediction, as a share of it, that earns a longer reach
+BOLDER = 1.5
+WARIER = 0.7
 
 
 def _start_fell(when: str) -> InputError:
@@ -74,100 +54,120 @@ def _start_fell(when: str) -> InputError:
     )
 
 
+def next_reach(reach: float, best: Candidate, tried: Candidate) -> float:
+    """After a fall, the next gait lies at most halfway to the one that fell."""
+    predicted = tried.predicted or tried.speed
+    if tried.fell:
+        reach = (predicted / best.expected - 1) / 2
+    elif abs(tried.speed / predicted - 1) < CLOSE:
+        reach *= BOLDER
+    else:
+        reach *= WARIER
+    return float(np.clip(reach, SHORTEST_REACH, LONGEST_REACH))
+
+
 @dataclass
 class _Rounds:
     """The steps of a round, and what one round hands to the next."""
 
-    start: Candidate
+    best: Candidate
     bench: Bench
     grounder: Grounder
+    search: GaitSearch
     simulate: Simulate
-    plan: Plan
     rng: np.random.Generator
-    focus: np.ndarray  # a scale on each parameter's step
-    dither: float
+    margin: float = FIRST_MARGIN
+    reach: float = LONGEST_REACH
 
-    def ground(self, parent: Candidate, explorations: int) -> Setting:
-        explorer = walk(parent.parameters, DITHER)
-        recordings: list[Recording] = []
-        for _ in range(explorations):
-            trial = self.bench.trial("explore", explorer, SHORT_WALK)
-            if trial.fell and parent is self.start:
-                raise _start_fell("while it explored, with a little noise on its targets")
-            if trial.fell:  # a fall would mislead the model, and a second would teach nothing more
-                break
-            recordings.append(trial.recording)
-        return self.grounder.ground(explorer, recordings)
+    def explore(self, is_first: bool = False) -> None:
+        if not self.grounder.explores or self.bench.spare <= self.bench.repeats:
+            return
+        plain = walk(self.best.parameters, DITHER)
+        explorer = plain if is_first else self.grounder.most_telling([plain, *self._bolder_explorers()])
+        trial = self.bench.trial("explore", explorer, SHORT_WALK)
+        if trial.fell and is_first:
+            raise _start_fell("while it explored, with a little noise on its targets")
+        self.grounder.learn(Evidence.of(explorer, [trial]))
 
-    def optimise(self, parent: Candidate, grounded: Setting) -> np.ndarray:
-        """The shortlist from a shallow search: every second generation's gait, from the last one back."""
-        plan = self.plan
-        weights = {name: plan.weights.get(name, 1) * scale for name, scale in zip(PARAMETERS, self.focus, strict=True)}
-        space = weighted(walk(parent.parameters).skill.parameterisation(WALK), weights).space
-        setting = replace(grounded, options={"seconds": SHORT_WALK})
+    def _bolder_explorers(self) -> list[Policy]:
+        space = replace(self.search.space, start=self.best.parameters)
+        variations = space.values(self.rng.standard_normal((VARIATIONS, space.free.sum())))
+        return [walk(self.best.parameters, STRONG_DITHER), *(walk(gait, DITHER) for gait in variations)]
 
-        def evaluate(gaits: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-            return self.simulate("train", setting, walk(gaits, self.dither), seeds)["score"]
+    def learn_from(self, candidate: Candidate) -> None:
+        self.grounder.learn(Evidence.of(walk(candidate.parameters), candidate.trials, MEASURE))
 
-        optimiser = Cma(space, plan.population, 1.0, self.rng)
-        budget = plan.generations * plan.population * SEARCH_TRIALS
-        generations = list(search(space, optimiser, evaluate, budget, SEARCH_TRIALS, self.rng))
-        gaits = np.array([generation.best for generation in generations[::-2][:SHORTLIST]])
-        if not weights["speed"]:
-            return gaits
-        cautious = gaits.copy()
-        cautious[:, SPEED] *= CAUTIOUS_SPEED
-        return np.vstack([gaits, cautious])
-
-    def vet(self, gaits: np.ndarray, grounded: Setting, number: int) -> list[Candidate]:
-        """The most promising of them in longer walks, from the slowest to the fastest."""
-        setting = replace(grounded, options={"seconds": VETTING_WALK})
+    def _vet(self, gaits: Sequence[np.ndarray], number: int) -> list[Candidate]:
+        """With the simulator's own speeds, of the walks in which they stay up."""
+        setting = replace(self.grounder.setting, options={"seconds": VETTING_WALK})
         seeds = np.tile(training_seeds(self.rng, VETTING_TRIALS), len(gaits))
-        vetted = self.simulate("vet", setting, walk(gaits.repeat(VETTING_TRIALS, axis=0)), seeds)
-        speeds = vetted["timed_speed_mps"].reshape(len(gaits), -1).mean(axis=1)
-        falls = vetted["fell"].reshape(len(gaits), -1).mean(axis=1)
-        promise = speeds * (1 - FALL_COST * falls)
-        best = np.argsort(-promise, kind="stable")[:CANDIDATES]
-        return [Candidate(gaits[i], number, float(speeds[i])) for i in sorted(best, key=lambda i: speeds[i])]
+        vetted = self.simulate("vet", setting, walk(np.repeat(gaits, VETTING_TRIALS, axis=0), self.margin), seeds)
+        speeds = vetted[MEASURE].reshape(len(gaits), -1)
+        falls = vetted["fell"].reshape(len(gaits), -1)
+        candidates = []
+        for gait, speed, fell in zip(gaits, speeds, falls, strict=True):
+            upright_speed = 0.0 if fell.all() else float(speed[~fell].mean())
+            candidates.append(Candidate(gait, number, upright_speed, float(fell.mean())))
+        return candidates
 
-    def try_on_robot(self, candidates: list[Candidate]) -> list[Candidate]:
-        """Those that were tried. After a fall no faster one is, since it would fall too."""
+    def choose(self, goal: np.ndarray, number: int) -> Candidate | None:
+        """The best safe step within reach, from the best gait so far towards the search's."""
+        best = self.best
+        simulated, whole, half = self._vet([best.parameters, goal, (best.parameters + goal) / 2], number)
+        best.risk = simulated.risk
+        # The simulator is taken to be as wrong about the new gaits as it is about the best one.
+        scale = best.expected / simulated.expected if simulated.expected > 0 else 1.0
+        fastest = best.expected * (1 + self.reach)
+
+        steps = [whole, half]
+        share = fastest / max(scale * whole.expected, fastest)
+        if (share < 1 or whole.risk > MOST_RISK) and self.search.space.free[SPEED]:
+            slowed = np.tile(goal, (len(CAUTION), 1))
+            slowed[:, SPEED] *= share * np.array(CAUTION)
+            steps += self._vet(list(slowed), number)
+
+        steps = [replace(step, predicted=scale * step.expected) for step in steps]
+        allowed = [step for step in steps if step.risk <= MOST_RISK and step.expected <= fastest]
+        gaining = [step for step in allowed if step.worth > (1 + LEAST_GAIN) * best.worth]
+        return max(gaining, key=lambda step: step.worth, default=None)
+
+    def try_on_robot(self, candidate: Candidate) -> None:
         bench = self.bench
-        tried = []
-        for candidate in candidates:
-            if bench.spare < bench.repeats:
-                break
-            tried.append(bench.time("candidate", candidate, bench.repeats))
-            if candidate.fell:
-                break
-        bench.tried += tried
-        return tried
+        bench.tried.append(bench.time("candidate", candidate, bench.repeats))
+        self.reach = next_reach(self.reach, self.best, candidate)
+        self.learn_from(candidate)
+        if candidate.fell:
+            self.explore()
+            self._widen_margin(candidate)
+        elif candidate.worth > self.best.worth:
+            self.best = candidate
 
-    def adapt(self, parent: Candidate, tried: list[Candidate]) -> None:
-        self.focus = guide(self.focus, parent, tried)
-        self.dither *= WARIER if any(each.fell for each in tried) else BOLDER
+    def _widen_margin(self, fallen: Candidate) -> None:
+        """Until this gait would fall in the simulator too, so that the search keeps clear of its like."""
+        while self.margin * WIDENING <= WIDEST_MARGIN:
+            (vetted,) = self._vet([fallen.parameters], fallen.round)
+            if vetted.risk >= EXPLAINED:
+                return
+            self.margin *= WIDENING
 
 
 def learn(
     start: Candidate, bench: Bench, grounder: Grounder, simulate: Simulate, plan: Plan, rng: np.random.Generator
 ) -> Iterator[Candidate]:
-    """Yields the best gait after each round, until the bag of open gaits or the budget is empty."""
+    """Yields the best gait after each round, until the budget or the rounds run out or there is no more to gain."""
     if bench.time("baseline", start, bench.repeats).fell:
         raise _start_fell("in a timed walk")
-    dither = DITHER / 2 if grounder.randomises else DITHER  # varied specimens give a margin of their own
-    rounds = _Rounds(start, bench, grounder, simulate, plan, rng, np.ones(len(PARAMETERS)), dither)
-    explorations = EXPLORATIONS if grounder.explores else 0
-    bag = [start] * CHANCES
-    best = start
+    rounds = _Rounds(start, bench, grounder, GaitSearch(start.parameters, simulate, plan, rng), simulate, rng)
+    for count in range(FIRST_EXPLORATIONS):
+        rounds.explore(is_first=count == 0)
+    rounds.learn_from(start)  # last, since these walks are long and tell most once the fit is near
+
+    last_tried = 0
     for number in range(1, plan.rounds + 1):
-        if not bag or bench.spare < explorations + bench.repeats:
+        if bench.spare < bench.repeats or number - last_tried > IDLE_ROUNDS:
             break
-        parent = max(bag, key=lambda each: each.speed)
-        bag.remove(parent)
-        grounded = rounds.ground(parent, explorations)
-        shortlist = rounds.optimise(parent, grounded)
-        tried = rounds.try_on_robot(rounds.vet(shortlist, grounded, number))
-        rounds.adapt(parent, tried)
-        bag += [each for each in tried if each.beats(parent)] * CHANCES
-        best = max([best, *bag], key=lambda each: each.speed)
-        yield best
+        goal = rounds.search.advance(grounder.setting, SEARCH_STRESS * rounds.margin)
+        if candidate := rounds.choose(goal, number):
+            rounds.try_on_robot(candidate)
+            last_tried = number
+        yield rounds.best

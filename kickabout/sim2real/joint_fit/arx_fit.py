@@ -1,7 +1,7 @@
 """Fits an ARX model by ridge regression.
 
 The normal equations are summed a batch at a time and solved for all joints at once. scikit-learn's ridge would need
-the whole table in memory, which is 0.8 GB for an hour's log, and grounding makes this fit for every specimen.
+the whole table in memory, which is 0.8 GB for an hour's log.
 """
 
 import numpy as np

@@ -116,7 +116,7 @@ def test_copies_and_closes_are_independent(engine):
     assert episode(first, 0) == expected
 
 
-@pytest.mark.parametrize(("specimen", "resets"), [(None, 1200), ("random", 200)])
+@pytest.mark.parametrize(("specimen", "resets"), [(None, 600), ("random", 200)])
 def test_memory_stays_flat_over_many_resets(engine, specimen, resets):
     env = gym.make("NaoWalk-v0", engine=engine, specimen=specimen)
 
@@ -126,7 +126,7 @@ def test_memory_stays_flat_over_many_resets(engine, specimen, resets):
         return psutil.Process().memory_info().rss / 1e6
 
     warm = megabytes_after(100)
-    assert megabytes_after(resets) - warm < 1
+    assert megabytes_after(resets) - warm < 0.5
 
 
 @pytest.mark.parametrize("seconds", [0.12, 15])

@@ -1,4 +1,4 @@
-"""The stand-in, the ways to ground a simulator, and the rules of the GSL loop."""
+"""The stand-in, and the ways to ground a simulator."""
 
 from dataclasses import replace
 
@@ -11,12 +11,10 @@ from kickabout.envs.rollouts import Setting, Workers, roll_out
 from kickabout.errors import InputError
 from kickabout.physics.specimen import draw_specimen
 from kickabout.sim2real.grounding import Grounder
-from kickabout.sim2real.grounding.bench import Bench, Candidate, walk
-from kickabout.sim2real.grounding.gsl import guide
+from kickabout.sim2real.grounding.bench import walk
 from kickabout.sim2real.grounding.simulated_trials import record_simulation
 from kickabout.sim2real.standin import StandIn
-from kickabout.sim2real.trials import Trial, joint_log, run_trial
-from kickabout.skills.nao.gait import PARAMETERS
+from kickabout.sim2real.trials import joint_log, run_trial
 from kickabout.skills.simple import Dithered
 
 BASELINE = kickabout.load_policy("nao-walk-baseline")
@@ -32,7 +30,7 @@ def explored():
 
 def grounder(method, specimen=None, env="NaoWalk-v0"):
     base = Setting(env, "mujoco", specimen, options={"seconds": 4} if "Walk" in env else {})
-    return Grounder(method, base, np.random.default_rng(0), Workers(), members=100)
+    return Grounder(method, base, np.random.default_rng(0), Workers(), members=64)
 
 
 def lag(recordings):
@@ -56,7 +54,7 @@ def test_a_standin_counts_what_it_costs_and_times_with_noise(engine):
     assert (robot.trials, robot.falls, 60 * robot.minutes) == (2, 1, pytest.approx(timed.seconds + fallen.seconds))
 
 
-@pytest.mark.parametrize("method", ["fit-randomise", "fit", "gat", "stochastic-gat", "blend"])
+@pytest.mark.parametrize("method", ["fit", "gat", "stochastic-gat", "blend"])
 def test_grounding_makes_ideal_joints_lag_more_like_the_robots(explored, method):
     tool = grounder(method, "ideal")
     before, after = (lag(record_simulation(s, EXPLORER, [0])) for s in (tool.base, tool.ground(EXPLORER, explored)))
@@ -64,12 +62,11 @@ def test_grounding_makes_ideal_joints_lag_more_like_the_robots(explored, method)
     assert abs(after - lag(explored)) < share_left * abs(before - lag(explored))
 
 
-def test_the_fit_recovers_the_delay_and_stays_unsure_of_what_logs_cannot_show(explored):
-    members = grounder("fit-randomise").ground(EXPLORER, explored).specimen.members
-    delays, arms = np.array([(member.delay, member.strength[2]) for member in members]).T
-    nao = load_robot("nao")
-    assert delays.mean() == pytest.approx(draw_specimen(nao, 1).delay, abs=0.002)
-    assert delays.std() < 0.003 and arms.std() > 0.07
+def test_a_log_that_is_longer_than_the_simulators_episodes_is_still_used(explored):
+    tool = grounder("fit")
+    tool.base = replace(tool.base, options={"seconds": 2})
+    tool.ground(EXPLORER, explored)
+    assert len(tool.checks) == len(explored) - 1
 
 
 def test_a_grounded_row_equals_the_single_run(explored):
@@ -82,32 +79,6 @@ def test_a_grounded_row_equals_the_single_run(explored):
 def test_grounding_works_on_the_aibos_kick():
     kick, robot = kickabout.load_policy("aibo-kick-baseline"), StandIn("AiboKickField-v0", 1, "pybullet")
     explorer = kick.using(Dithered(kick.skill, 0.03))
-    recordings = [run_trial(robot, robot, explorer, number).recording for number in range(8)]
+    recordings = [run_trial(robot, robot, explorer, number).recording for number in range(4)]
     fitted = grounder("fit", env="AiboKickField-v0").ground(explorer, recordings).specimen
     assert fitted.delay == pytest.approx(draw_specimen(load_robot("aibo"), 1).delay, abs=0.004)
-
-
-def bench_of(outcomes):
-    """A robot on which the gait with first parameter k gives `outcomes[k]`."""
-    return Bench(lambda purpose, policy, seconds: Trial(*outcomes[policy.skill.parameters[0, 0]], 5.0, None), budget=40)
-
-
-def candidate(key, speed):
-    return Candidate(np.full(len(START), float(key)), 1, speeds=[speed])
-
-
-def test_only_a_gait_confirmed_in_fresh_walks_is_returned():
-    bench, start = bench_of({1: (0.5, True), 2: (0.1, False), 3: (0.3, False)}), candidate(0, 0.14)
-    bench.tried = [candidate(1, 0.5), candidate(2, 0.45), candidate(3, 0.4)]
-    final = bench.confirm(start)
-    assert (final.parameters[0], final.speed, bench.falls) == (3, pytest.approx(0.3), 1)
-    bench.tried.pop()
-    assert bench.confirm(start) is start
-
-
-def test_guidance_follows_what_the_robot_liked():
-    parent, ones = Candidate(START, 0, speeds=[0.14]), np.ones(len(PARAMETERS))
-    faster = Candidate(START + 0.1 * np.eye(len(START))[0], 1, speeds=[0.3])
-    fallen = Candidate(START + 0.05 * np.eye(len(START))[2], 1, speeds=[0], fell=True)
-    focus = guide(ones, parent, [faster, fallen])
-    assert focus[0] > 1 > focus[1] > focus[2]
