@@ -34,6 +34,18 @@ def data():
 
 
 @pytest.fixture
+def brief_vetting(monkeypatch):
+    """For a small `gsl` run, in which vetting would otherwise take longer than all the rest."""
+    monkeypatch.setattr("kickabout.sim2real.grounding.gsl.VETTING_TRIALS", 3)
+
+
+@pytest.fixture
+def undrawn_plots(monkeypatch):
+    """For tests of many small runs whose pictures nobody looks at. Each recipe's own tests draw its plots."""
+    monkeypatch.setattr("kickabout.experiments.reports.page._as_png", lambda figure: b"")
+
+
+@pytest.fixture
 def own_tasks():
     """Forgets the tasks that a test registers."""
     before = dict(TASKS.added)

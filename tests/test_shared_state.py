@@ -37,6 +37,8 @@ from kickabout.skills.library import SKILLS
 from kickabout.skills.nao.neural_walk import FEATURES
 from kickabout.skills.policy import Policy
 
+pytestmark = pytest.mark.usefixtures("undrawn_plots")
+
 EXAMPLE = ROOT / "examples/own_robot"
 MODELS = Path(pybullet_data.getDataPath())
 TROT = kickabout.load_policy("aibo-walk-baseline")

@@ -12,6 +12,8 @@ from kickabout.experiments.finals import Finals
 from kickabout.experiments.runs.lifecycle import open_run
 from kickabout.experiments.scoring.episodes import columns
 
+pytestmark = pytest.mark.usefixtures("undrawn_plots")
+
 ANSWERS = [np.array([float(iteration)]) for iteration in range(1, 11)]
 
 

@@ -18,6 +18,8 @@ from kickabout.robot import Channel, Layout
 from kickabout.skills.interface import Interface
 from kickabout.skills.ranges import Range
 
+pytestmark = pytest.mark.usefixtures("undrawn_plots")
+
 QUICK = {"engine": "mujoco", "workers": 1, "videos": False}
 SEARCH = {"budget": 4, "population": 4, "trials": 1, "test_episodes": 2, **QUICK}
 FLAT = "train goalkeeper --env PenaltyKeeper2D-v0"

@@ -17,6 +17,8 @@ from kickabout.sim2real.links.urls import parse_url
 from kickabout.sim2real.operator import Attempt, operator_for
 from kickabout.sim2real.terminal import Terminal
 
+pytestmark = pytest.mark.usefixtures("undrawn_plots")
+
 WALK = "NaoWalk-v0"
 KICK = "AiboKickRamp-v0"
 END_OF_INPUT = ""
@@ -172,6 +174,7 @@ def test_kicks_survive_a_redo_a_flat_battery_a_quit_and_a_closed_terminal(tmp_pa
     rig.check_limits()
 
 
+@pytest.mark.usefixtures("brief_vetting")
 def test_a_gsl_round_runs_over_lola_and_resumes_without_repeating_a_walk(tmp_path, monkeypatch):
     """No walk gets to the line in the time allowed, so the person types how far each got."""
     longest_walk = 2.0  # s

@@ -21,6 +21,8 @@ from kickabout.sim2real.servers.body import Body
 from kickabout.sim2real.strangers.drawing import SET_ASIDE, TROUBLES, WEAR, draw_stranger, with_troubles
 from kickabout.sim2real.strangers.trials import Stranger
 
+pytestmark = pytest.mark.usefixtures("undrawn_plots")
+
 NAO = load_robot("nao")
 WALKS = {"nao": ("NaoWalk-v0", "nao-walk-baseline"), "aibo": ("AiboWalk-v0", "aibo-walk-baseline")}
 

@@ -71,7 +71,7 @@ def _repeat_batch(job: _Job) -> list[Repeat]:
     repeats = []
     for recording, summary in zip(*_play_and_record(setting, job.policy, job.seeds), strict=True):
         signature = None
-        if job.signature and job.signature.fits(recording, summary.get("fell", False)):
+        if job.signature and job.signature.fits(recording, bool(summary.get("fell"))):
             signature = job.signature(recording)
         repeats.append(Repeat(signature, summary))
     return repeats

@@ -52,7 +52,7 @@ def _fell(repeats: Sequence[Repeat]) -> np.ndarray:
 def _usable(repeats: Sequence[Repeat]) -> tuple[np.ndarray, np.ndarray]:
     """The indices of the members that have a signature, and those signatures."""
     indices = np.flatnonzero([repeat.signature is not None for repeat in repeats])
-    return indices, np.array([repeats[i].signature for i in indices])
+    return indices, np.array([repeats[i].signature for i in indices.tolist()])
 
 
 def _redrawn(agree: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -108,7 +108,7 @@ class SpecimenFit:
         scouts = replace(self.ensemble, scores=self.ensemble.scores[:SCOUTS])
         risks, gains = np.transpose([self._scout(scouts, explorer) for explorer in explorers])
         is_safe = risks <= risks[0] + SAFE_SHARE
-        return explorers[np.where(is_safe, gains, -np.inf).argmax()]
+        return explorers[int(np.where(is_safe, gains, -np.inf).argmax())]
 
     def _scout(self, scouts: Ensemble, explorer: Policy) -> tuple[float, float]:
         """The share of them that fall, and the information that the explorer's log would give, in nats."""

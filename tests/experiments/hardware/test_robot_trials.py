@@ -20,6 +20,8 @@ from kickabout.sim2real.operator import Attempt, Operator
 from kickabout.sim2real.trials import Recording
 from kickabout.skills.nao.gait import SPEED
 
+pytestmark = pytest.mark.usefixtures("undrawn_plots")
+
 FIXTURES = TESTS / "fixtures/v1-runs"
 QUICK = {"yes": True, "engine": "mujoco", "workers": 1, "videos": False}
 KICKS = {"robot": "urbi://127.0.0.1", "budget": 4, "population": 4, **QUICK}  # and two each before and after

@@ -13,6 +13,8 @@ import pytest
 import kickabout
 from kickabout.experiments.runs.trial_log import TrialLog
 
+pytestmark = pytest.mark.usefixtures("undrawn_plots")
+
 QUICK = {"workers": 1, "videos": False}
 RUNS = {
     "train kick": {"engine": "mujoco", "budget": 48, "population": 4, "test_episodes": 2},
@@ -41,6 +43,7 @@ def assert_resumes_to(whole, folder):
 
 
 @pytest.mark.parametrize(("command", "trials"), [("train goalkeeper", 30), ("gsl", 10)])
+@pytest.mark.usefixtures("brief_vetting")
 def test_a_run_that_stops_in_the_middle_of_a_line_resumes_to_the_same_end(command, trials, tmp_path, monkeypatch):
     """The broken folder is a copy of the whole run's, taken while that was being written."""
     broken = tmp_path / "broken"

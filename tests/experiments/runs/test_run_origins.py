@@ -20,6 +20,8 @@ from kickabout.experiments.reports import page
 from kickabout.experiments.runs import origin
 from kickabout.experiments.runs.users_code import class_digest
 
+pytestmark = pytest.mark.usefixtures("undrawn_plots")
+
 FIXTURES = TESTS / "fixtures"
 QUICK = {"engine": "mujoco", "workers": 1}
 NOD = "#POS\nNECK:tilt {} 1\n#END\n"

@@ -23,6 +23,8 @@ from kickabout.experiments.scoring.estimates import estimate, p_value
 from kickabout.experiments.scoring.headlines import compared, verdict
 from kickabout.physics.surfaces import read_course
 
+pytestmark = pytest.mark.usefixtures("undrawn_plots")
+
 FIXTURES = TESTS / "fixtures"
 QUICK = {"engine": "mujoco", "workers": 1}
 RECKLESS = {
