@@ -75,6 +75,7 @@ def _plot_predictions(section: Section, candidates: list[Record]) -> None:
     with section.plot("Each round's prediction against the robot; a fall counts as 0", "Round", "Speed (cm/s)") as axes:
         axes.plot(rounds, [CM * each["predicted_mps"] for each in foretold], "x--", label="predicted")
         axes.plot(rounds, [CM * each["speed_mps"] for each in foretold], "o", label="on the robot")
+        axes.locator_params(axis="x", integer=True)
         axes.set_ylim(bottom=-1)
 
 
@@ -96,6 +97,7 @@ def _plot_trials(section: Section, run: Run) -> None:
         for purpose in TIMED_PURPOSES:
             own = purposes == purpose
             axes.plot(numbers[own], speeds[own], "o", markersize=4, label=purpose)
+        axes.locator_params(axis="x", integer=True)
         axes.set_ylim(bottom=-1)
 
 

@@ -16,7 +16,6 @@ from places import ROOT, TESTS
 import kickabout
 from kickabout.envs.core.catalogue import TASKS
 from kickabout.errors import InputError
-from kickabout.experiments.reports import page
 from kickabout.experiments.runs import origin
 from kickabout.experiments.runs.users_code import class_digest
 
@@ -112,8 +111,7 @@ RUNS = {
 
 
 @pytest.mark.parametrize("kind", RUNS)
-def test_a_moved_run_ends_the_same_when_its_inputs_have_changed_or_gone(kind, monkeypatch):
-    monkeypatch.setattr(page, "_as_png", lambda figure: b"")  # drawing takes most of the time
+def test_a_moved_run_ends_the_same_when_its_inputs_have_changed_or_gone(kind):
     command, options = RUNS[kind]
     write_inputs(second=False)
     whole = kickabout.run(command, out="run", **options, **(QUICK if command == "eval" else {"workers": 1}))
