@@ -35,7 +35,7 @@ def nose_in_the_floor():
 
 def test_the_baseline_behaves_like_the_real_kick(engine):
     """That went 2.15 m on average, which its fifty trials fix to within 0.23, and made 30% of its passes."""
-    count = {"mujoco": 150, "pybullet": 40}[engine]
+    count = {"mujoco": 150, "pybullet": 60}[engine]
     kicks = roll_out(Setting(FIELD, engine), BASELINE, range(count))
     assert 1.75 <= kicks["distance_m"].mean() <= 2.4
     assert 0.15 <= kicks["is_success"].mean() <= 0.45

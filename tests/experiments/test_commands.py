@@ -84,7 +84,7 @@ def test_a_run_folder_is_whole_and_never_overwritten(command, tmp_path, monkeypa
 
 def test_a_real_motion_file_is_a_starting_point(command, data):
     words = "--from", data / "tekkotsu/k_fwd.mot", "--engine", "mujoco", "--budget", 200, "--test-episodes", 4
-    result = command("train", "kick", *words, "--population", 20, "--specimen", "nominal", *QUICK)
+    result = command("train", "kick", *words, "--specimen", "nominal", *QUICK)
     assert result["parameters"] == 88
     assert result["score"] > result["baseline_score"] + 0.2
 

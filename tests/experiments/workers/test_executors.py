@@ -22,8 +22,6 @@ from kickabout.errors import InputError
 from kickabout.experiments.workers import clusters, dask_executor, make_executor
 from kickabout.experiments.workers.executors import WorkerDied
 
-pytestmark = pytest.mark.usefixtures("undrawn_plots")
-
 cloudpickle.register_pickle_by_value(sys.modules[__name__])  # workers cannot import this file
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 # What makes a worker's disk its own: it fails on any path that is in the driver's folder.
